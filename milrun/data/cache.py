@@ -5,7 +5,6 @@ written costs time but changes no result.
 """
 
 import os
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +12,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
+
+from milrun.files import replacing
 
 Arrays = dict[str, np.ndarray]
 
@@ -33,11 +34,6 @@ def sole_writer(target: Path) -> Iterator[None]:
         yield
 
 
-def scratch_beside(target: Path) -> Path:
-    """An unused name from which a finished file or folder can be renamed to `target`."""
-    return target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
-
-
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`, which must cover all that they depend on, or else computed."""
     path = cache_folder() / "arrays" / f"{key}.npz"
@@ -46,8 +42,8 @@ def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     with sole_writer(path):
         if (arrays := _read(path)) is None:
             arrays = compute()
-            with suppress(OSError):
-                _write(path, arrays)
+            with suppress(OSError), replacing(path) as scratch, scratch.open("wb") as file:
+                np.savez(file, _names=list(arrays), **arrays)  # type: ignore[arg-type]
     return arrays
 
 
@@ -58,13 +54,3 @@ def _read(path: Path) -> Arrays | None:
             return {name: stored[name] for name in stored["_names"].tolist()}
     except Exception:  # Damage surfaces as almost any error of zipfile, zlib or numpy.
         return None
-
-
-def _write(path: Path, arrays: Arrays) -> None:
-    scratch = scratch_beside(path)
-    try:
-        with scratch.open("wb") as file:
-            np.savez(file, _names=list(arrays), **arrays)  # type: ignore[arg-type]
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)

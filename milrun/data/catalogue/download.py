@@ -7,10 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from milrun.data.cache import cache_folder, scratch_beside, sole_writer
+from milrun.data.cache import cache_folder, sole_writer
 from milrun.data.catalogue.entries import DataFile
 from milrun.data.progress import progress_bar
 from milrun.errors import MilrunError
+from milrun.files import replacing
 from milrun.resources import packaged
 
 CONNECT_SECONDS = 4
@@ -61,12 +62,11 @@ def _download(file: DataFile, target: Path) -> None:
     """Only a complete file with the right checksum ever gets the target's name."""
     import requests
 
-    scratch = scratch_beside(target)
     try:
-        with scratch.open("wb") as output, progress_bar(f"Downloading {file.path}") as report:
-            _transfer(file.url, output, report)
-        _verify(file, scratch.read_bytes())
-        scratch.replace(target)
+        with replacing(target) as scratch:
+            with scratch.open("wb") as output, progress_bar(f"Downloading {file.path}") as report:
+                _transfer(file.url, output, report)
+            _verify(file, scratch.read_bytes())
     except requests.HTTPError as error:
         raise _failure(file, f"the server answered {error.response.status_code}") from error
     except requests.exceptions.ChunkedEncodingError as error:
@@ -77,9 +77,6 @@ def _download(file: DataFile, target: Path) -> None:
         raise _failure(file, "the server cannot be reached or does not answer") from error
     except OSError as error:
         raise unwritable_cache(error) from error
-    finally:
-        if os.path.exists(scratch):
-            scratch.unlink()
 
 
 def _transfer(url: str, output: BinaryIO, report: Callable[[int, int], None]) -> None:

@@ -13,12 +13,13 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from milrun.data.cache import Arrays, cache_folder, cached_arrays, scratch_beside, sole_writer
+from milrun.data.cache import Arrays, cache_folder, cached_arrays, sole_writer
 from milrun.data.catalogue.download import obtain, search_folders, unwritable_cache
 from milrun.data.catalogue.entries import DatasetEntry
 from milrun.data.features import centrist
 from milrun.data.progress import progress_bar
 from milrun.errors import MilrunError
+from milrun.files import replacing
 
 # Part of the cache key. Raise it when centrist.py would count differently.
 _CENTRIST_VERSION = 1
@@ -98,24 +99,19 @@ def scene_folder(entry: DatasetEntry) -> Path:
 
 
 def _unpack(archive_path: Path, target: Path, entry: DatasetEntry) -> None:
-    scratch = scratch_beside(target)
     try:
-        scratch.mkdir(parents=True)
-        with zipfile.ZipFile(archive_path) as archive:
+        with replacing(target, folder=True) as scratch, zipfile.ZipFile(archive_path) as archive:
             for member in archive.namelist():
                 # Only the last part of a name is used, so no member can land outside the folder.
                 parts = PurePosixPath(member.replace("\\", "/"))
                 if "__MACOSX" not in parts.parts and _is_photograph(parts.name, entry):
                     with archive.open(member) as source, (scratch / parts.name).open("wb") as copy:
                         shutil.copyfileobj(source, copy)
-        _check_counts(os.listdir(scratch), archive_path, entry)
-        scratch.rename(target)
+            _check_counts(os.listdir(scratch), archive_path, entry)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise _wrong_images(archive_path, entry, "it is not a whole zip archive") from error
     except OSError as error:
         raise unwritable_cache(error) from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _check_counts(names: list[str], place: Path, entry: DatasetEntry) -> None:
