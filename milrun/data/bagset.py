@@ -24,6 +24,10 @@ class BagSet:
         their files; `np.asarray(bag)` reads one.
     y : (n_bags,) array of labels as the source gives them, or None for unlabelled data.
         With several labels per bag, a 0/1 matrix with a column for each of `label_names`.
+    target_kind : "number" if `y` holds numbers, "survival" if it is a structured array with the fields
+        `event` and `time`, or None for labels
+    covariates : DataFrame with a row per bag, of numbers or words, with gaps; or None
+    encoder : the name that the feature files give to what made them, or None
     label_names : list of str, or None unless bags can have several labels
     bag_ids : (n_bags,) array
     instance_labels : one 0/1 array per bag, 1 for a key instance, or None if the truth is unknown.
@@ -53,6 +57,9 @@ class BagSet:
     texts: list[np.ndarray] | None = None
     positions: list[np.ndarray] | None = None
     label_names: list[str] | None = None
+    target_kind: str | None = None
+    covariates: Any = None
+    encoder: str | None = None
     extractor: Any = None
     pos_label: Any = None
     name: str = ""
@@ -81,7 +88,8 @@ class BagSet:
     @property
     def positive_label(self) -> Any:
         """The class whose bags hold key instances; None unless there are exactly two classes."""
-        classes = [] if self.y is None or self.is_multi_label else np.unique(self.y).tolist()
+        has_classes = self.y is not None and not self.is_multi_label and not self.target_kind
+        classes = np.unique(np.asarray(self.y)).tolist() if has_classes else []
         return positive_class(classes, self.pos_label) if len(classes) == 2 else None
 
     def subset(self, rows: Sequence[int] | np.ndarray) -> Self:
@@ -94,6 +102,8 @@ class BagSet:
         for name in ("y", "bag_ids", "groups", "folds"):
             if (per_bag := getattr(self, name)) is not None:
                 changes[name] = np.asarray(per_bag)[positions]
+        if self.covariates is not None:
+            changes["covariates"] = self.covariates.iloc[positions].reset_index(drop=True)
         return replace(self, **changes)
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["BagSet", "BagSet"]:
