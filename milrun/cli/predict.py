@@ -33,28 +33,38 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="A class or function of yours that the model may import and run. May be repeated.",
 )
-@click.option("--force", is_flag=True, help="Replace files of those names even if they are not predictions.")
+@click.option("--force", is_flag=True, help="Replace the files even if they have been edited.")
 @data_argument()
 def command(model_path: Path, source: DataSource, out: Path, trust: tuple[str, ...], force: bool) -> None:
     """Label the bags and instances of DATA, which needs no labels, with a model from `milrun fit`."""
     from milrun.models import prediction_files as files
     from milrun.models.model_file import load_model
     from milrun.models.new_data import origin_of, read_for_model
-    from milrun.models.prediction import has_instance_output, predict_bags
+    from milrun.models.prediction import predict_bags
+    from milrun.models.prediction_tables import prediction_tables
+    from milrun.reporting.view.page_file import check_page_replaceable
 
     model = load_model(model_path, trust=trust)
-    names = [files.BAGS_FILE, files.INSTANCES_FILE, files.ORIGIN_FILE]
-    paths = [out / name for name in (names if has_instance_output(model) else names[:1])]
-    for path in paths:
-        check_writable(path, source, replace=force or files.is_prediction_file(path))
+
+    def check_folder() -> None:
+        for name in (files.BAGS_FILE, files.INSTANCES_FILE, files.ORIGIN_FILE, files.PAGE_FILE):
+            check_writable(out / name, source, replace=True)
+        if not force:
+            files.check_nothing_is_lost(out)
+        check_page_replaceable(out / files.PAGE_FILE, force)
+
+    check_folder()
     data = read_for_model(model, source)
     prediction, origin = predict_bags(model, data), origin_of(model, source, data)
-    files.write_prediction(prediction, origin, out)
+    tables = prediction_tables(prediction, origin.options.get("label_separator", ";"))
+    check_folder()  # Again, as a file may have been saved meanwhile.
+    files.write_prediction(tables, origin, out)
     for line in _summary(prediction):
         click.echo(one_line(line))
-    click.echo(f"Wrote {' and '.join(map(str, paths[:2]))}")
+    names = [files.BAGS_FILE] + [files.INSTANCES_FILE] * (tables.instances is not None)
+    click.echo(f"Wrote {' and '.join(str(out / name) for name in names)}")
     click.echo(f"To look at them, run\n  milrun view {shlex.quote(str(out))}")
-    if not has_instance_output(model):
+    if tables.instances is None:
         click.echo(
             f"{origin.method} classifies whole bags and has no instance scores, so there is no "
             f"{files.INSTANCES_FILE}. For key instances, fit a method such as witness.",

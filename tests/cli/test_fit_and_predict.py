@@ -201,7 +201,7 @@ def test_a_method_for_whole_bags_says_so_and_leaves_no_stale_instances(tmp_path)
     milrun("predict model.milrun new.csv")
     milrun("fit train.csv --method mi-kernel --no-tune")
     assert "no instance scores" in milrun("predict model.milrun new.csv").stderr
-    assert [path.name for path in (tmp_path / "predictions").iterdir()] == ["bags.csv"]
+    assert {path.name for path in (tmp_path / "predictions").iterdir()} == {"bags.csv", "prediction.json"}
 
 
 def test_many_classes_get_a_score_each():

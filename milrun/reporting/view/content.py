@@ -1,6 +1,7 @@
 """What the page holds, as values for JSON: as much of the predictions as lets it open at once."""
 
 from bisect import bisect_right
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -157,8 +158,8 @@ def _add_images(content: dict[str, Any], paths: list[str]) -> None:
         )
     if thumbnails.unread:
         content["left_out"].append(
-            f"{len(thumbnails.unread):,} of the images cannot be read, first {thumbnails.unread[0]}. "
-            "If they have moved, give their folder with --data."
+            f"{len(thumbnails.unread):,} of the images cannot be read, first "
+            f"{Path(thumbnails.unread[0]).name}. If they have moved, give their folder with --data."
         )
 
 

@@ -13,15 +13,6 @@ from matplotlib.colors import to_hex
 from milrun.reporting.view.predictions import Predictions
 
 _HERE = Path(__file__).parent
-_SIGNATURE = b'<meta name="generator" content="milrun view">'
-
-
-def is_view_page(path: Path) -> bool:
-    """Whether `milrun view` wrote the file, so that a new page may replace it."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _SIGNATURE in file.read(200)
 
 
 def render_page(predictions: Predictions, content: dict[str, Any]) -> str:

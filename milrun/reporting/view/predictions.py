@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from milrun.errors import MilrunError
-from milrun.models.prediction_files import BAGS_FILE, INSTANCES_FILE, Origin, is_prediction_file
+from milrun.models.prediction_files import BAGS_FILE, INSTANCES_FILE, Origin
 from milrun.text import one_line, unescape_cell
 
 _NUMBER_COLUMNS = ("score", "probability", "has", "is_key", "x", "y")
@@ -53,7 +53,7 @@ class Predictions:
 def read_predictions(path: Path) -> Predictions:
     """`path` is the folder, or one of its files."""
     folder = path.parent if path.name in (BAGS_FILE, INSTANCES_FILE) else path
-    if not is_prediction_file(folder / BAGS_FILE):
+    if not (folder / BAGS_FILE).is_file():
         raise MilrunError(f"{path} is not a folder with the {BAGS_FILE} that `milrun predict` writes.")
     bags = _read_table(folder / BAGS_FILE, "bag_id,score,label,n_instances")
     instances, starts = None, np.cumsum([0, *bags["n_instances"].to_pylist()])

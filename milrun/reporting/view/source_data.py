@@ -10,7 +10,7 @@ from milrun.data.bagset import BagSet
 from milrun.data.disk_bags import on_disk
 from milrun.data.source import DataSource
 from milrun.errors import MilrunError
-from milrun.models.prediction_files import content_columns, instance_ids
+from milrun.models.prediction_tables import content_columns, instance_ids
 from milrun.reporting.view.predictions import Predictions, texts_of
 from milrun.text import escape_cell
 

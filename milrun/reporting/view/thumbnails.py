@@ -43,6 +43,7 @@ class Thumbnails:
             return None
         size = image.size
         image.thumbnail((self.longest_side, self.longest_side))
+        image.info.clear()  # A comment may name a patient.
         image.save(content := io.BytesIO(), "JPEG", quality=78)
         self.images.append((f"data:image/jpeg;base64,{b64encode(content.getvalue()).decode()}", *size))
         return len(self.images) - 1

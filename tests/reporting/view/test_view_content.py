@@ -81,7 +81,7 @@ def test_only_its_own_page_is_replaced(run, write_predictions):
         ("instances.csv", lambda text: text.replace("score", "value"), "no single column score"),
         ("instances.csv", lambda text: "", "instances.csv is not as"),
         ("bags.csv", lambda text: text.replace(",2,1", ",nan,1"), "bags.csv is not as"),
-        ("bags.csv", lambda text: "mine", "not a folder with the bags.csv"),
+        ("bags.csv", lambda text: "mine", "bags.csv is not as"),
     ],
 )
 def test_damaged_predictions_are_named(name, edit, message, run, write_predictions):
