@@ -5,14 +5,18 @@ import json
 from pathlib import Path
 
 import click
+import pandas as pd
 import pytest
 
 import milrun
 from milrun.cli.main import main
+from milrun.data.catalogue.entries import dataset_names
 from milrun.data.read_options import ReadOptions
-from milrun.experiment.config.schema import Config, DatasetEntry, MethodEntry, Protocol
+from milrun.evaluation.measures import MEASURES
+from milrun.experiment.config.schema import BaselineEntry, Config, DatasetEntry, MethodEntry, Protocol
 
-PINS = sorted((Path(__file__).parent / "stored").glob("*/interface.json"))
+STORED = Path(__file__).parent / "stored"
+PINS = sorted(STORED.glob("*/interface.json"))
 ESTIMATOR_CALLS = (
     "fit",
     "predict",
@@ -45,17 +49,31 @@ def _flags(command, name):
     return found
 
 
-def current_interface():
+def _result_columns(folder):
+    """Each column with its position."""
+    config = {"datasets": ["gaussians"], "methods": ["norm"], "protocol": {"folds": 2}}
+    milrun.run_experiment(config, out=folder, jobs=1, progress=False)
+    return {
+        name: [f"{position}:{column}" for position, column in enumerate(pd.read_csv(folder / name))]
+        for name in ("folds.csv", "summary.csv", "predictions.csv.gz")
+    }
+
+
+@pytest.fixture(scope="module")
+def current(tmp_path_factory):
     methods = {each: type(milrun.make_method(each)) for each in milrun.methods.method_ids()}
     return {
         "names": {
             "milrun": list(milrun.__all__),
             "milrun.methods": list(milrun.methods.__all__),
             "BagSet": [name for name in dir(milrun.BagSet) if not name.startswith("_")],
+            "measures": list(MEASURES),
+            "data sets": list(dataset_names()),
         },
         "functions": {
             name: _arguments(getattr(milrun, name)) for name in milrun.__all__ if name != "MilrunError"
-        },
+        }
+        | {"Calibrated": _arguments(milrun.methods.Calibrated)},
         "estimator calls": {name: _arguments(getattr(methods["milds"], name)) for name in ESTIMATOR_CALLS},
         "methods": {
             name: [kind.__name__, *(f"{key}={value!r}" for key, value in kind().get_params().items())]
@@ -64,14 +82,15 @@ def current_interface():
         "commands": _flags(main, "milrun"),
         "config keys": {
             model.__name__: list(model.model_fields)
-            for model in (Config, DatasetEntry, MethodEntry, Protocol, ReadOptions)
+            for model in (BaselineEntry, Config, DatasetEntry, MethodEntry, Protocol, ReadOptions)
         },
+        "result columns": _result_columns(tmp_path_factory.mktemp("results")),
     }
 
 
 @pytest.mark.parametrize("pin", PINS, ids=lambda pin: pin.parent.name)
-def test_nothing_that_was_released_is_gone(pin):
-    current = current_interface()
+@pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
+def test_nothing_that_was_released_is_gone(pin, current):
     gone = [
         f"{kind}: {owner}: {item}"
         for kind, owners in json.loads(pin.read_text(encoding="utf-8")).items()
