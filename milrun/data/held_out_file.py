@@ -19,7 +19,9 @@ def with_test_file(training: BagSet, path: str, labels_file: str | None, options
     # A label table is no hint: if it does not fit, that must be said.
     given = {"labels_file": labels} if (labels := labels_file or options.get("labels_file")) else {}
     expected = None if training.texts else training.feature_names or training.n_features
-    test = read_bags(path, labelled=False, expected_features=expected, hints=hints, **given)
+    test = read_bags(
+        path, labelled=False, expected_features=expected, hints=hints, extractor=training.extractor, **given
+    )
     if test.y is None:
         raise MilrunError(
             f"{path} has no bag labels to test against, or not for every bag. If they are in a "

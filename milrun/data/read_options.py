@@ -73,10 +73,13 @@ class ReadOptions(BaseModel):
     text_column: Name | None = Field(
         None, description="The column of text, with a sentence or paragraph in each row."
     )
+    image_column: Name | None = Field(
+        None, description="The column that names each row's image file, in the table's folder or below it."
+    )
     embed: Name | None = Field(
         None,
-        description="How text or images become features: tfidf or centrist (the defaults), or a pretrained "
-        "model's name or folder.",
+        description="How text or images become features: tfidf for text; centrist or rings for images; or a "
+        "pretrained model's name or folder.",
     )
     tile: int | None = Field(
         None, ge=3, description="Cut each image into a bag of square tiles, this many pixels wide."

@@ -15,7 +15,7 @@ from milrun.errors import MilrunError, MilrunWarning
 from milrun.models.prediction_files import Origin
 
 _FEATURE_CHOICES = ("feature_columns", "ignore_columns")
-_COLUMNS = ("bag_column", "instance_column", "label_column", "instance_label_column", "text_column")
+_COLUMNS = [f"{role}_column" for role in ("bag", "instance", "label", "instance_label", "text", "image")]
 
 
 def remembered_options(model: Any) -> dict[str, Any]:
@@ -39,15 +39,14 @@ def read_for_model(model: Any, source: DataSource) -> BagSet:
         case TextFeatures() as extractor:
             return _read_texts(model, source, _located(extractor, source))
         case ImageFeatures() as extractor:
-            pretrained = _located(extractor, source).pretrained
-            embed = pretrained.embed if pretrained else "centrist"
+            extractor = extractor.located(source.options.get("embed"))
             if (tile := source.options.get("tile", extractor.tile)) != extractor.tile:
                 message = (
                     f"The model was trained on {extractor}. Its scores for tiles of {tile} pixels hold only "
                     f"if those show things at the same scale. Otherwise leave {flag('tile')} out."
                 )
                 warnings.warn(message, MilrunWarning, stacklevel=2)
-            return _read(model, _without_embed(source), embed=embed, tile=extractor.tile)
+            return _read(model, _without_embed(source), extractor, tile=extractor.tile)
     data = _read_features(model, source)
     if isinstance(data.extractor, TextFeatures) and data.extractor.tfidf:
         raise MilrunError(f"{data.name} is text, but the model does not record the words of its features.")
@@ -72,9 +71,10 @@ def origin_of(model: Any, source: DataSource, data: BagSet) -> Origin:
     )
 
 
-def _read(model: Any, source: DataSource, **hints: Any) -> BagSet:
+def _read(model: Any, source: DataSource, extractor: Any = None, **hints: Any) -> BagSet:
     hints = remembered_options(model) | {key: value for key, value in hints.items() if value is not None}
-    return source.load(labelled=False, expected_features=expected_features(model), hints=hints)
+    features = expected_features(model)
+    return source.load(labelled=False, expected_features=features, hints=hints, extractor=extractor)
 
 
 def _without_embed(source: DataSource) -> DataSource:
@@ -88,7 +88,7 @@ def _located(extractor: Any, source: DataSource) -> Any:
     embed = source.options.get("embed")
     if extractor.pretrained is not None:
         return replace(extractor, pretrained=extractor.pretrained.located(embed))
-    if embed and embed.lower() != ("tfidf" if isinstance(extractor, TextFeatures) else "centrist"):
+    if embed and embed.lower() != "tfidf":
         raise MilrunError(f"The model was trained on {extractor}, so embed cannot be {embed}.")
     return extractor
 

@@ -56,11 +56,13 @@ class SceneBags(BagSet):
         choice = self._plain([images[:, None] for images in self.members]).digest()
         return hashlib.sha256(f"{self.images.checksum} {self.n_features} {choice}".encode()).hexdigest()
 
-    def described_by(self, extractor: ImageFeatures) -> BagSet:
-        """The same bags with a pretrained model's features, which no split needs to learn again."""
+    def described_by(self, embed: str) -> BagSet:
+        """The same bags with other features than CENTRIST, which no split needs to learn again."""
         members = [self.images.first_copy[images] for images in self.members]
         used = np.unique(np.concatenate(members))
-        table = extractor.transform([self.images.folder / name for name in self.images.names[used]])
+        paths = [self.images.folder / name for name in self.images.names[used]]
+        extractor = ImageFeatures.fit(paths, embed)
+        table = extractor.transform(paths)
         data = self._plain([table[np.searchsorted(used, images)].astype(np.float64) for images in members])
         return replace(data, extractor=extractor, details=self.details | {"Features": str(extractor)})
 
@@ -127,7 +129,7 @@ def scene_bags(
         images=images,
         members=members,
     )
-    return data if embed.lower() == "centrist" else data.described_by(ImageFeatures.from_options(embed))
+    return data if embed.lower() == "centrist" else data.described_by(embed)
 
 
 def distinct_pools(is_key: np.ndarray, first_copy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

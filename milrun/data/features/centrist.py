@@ -6,9 +6,10 @@ Wu and Rehg. CENTRIST: a visual descriptor for scene categorization. IEEE TPAMI 
 from os import PathLike
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from milrun.data.features.pictures import is_deep, opened
+from milrun.data.features.featurisers import Featuriser
+from milrun.data.features.pictures import is_deep, read_picture
 from milrun.errors import MilrunError
 
 N_BINS = 254
@@ -20,13 +21,15 @@ _NEIGHBOURS = [(row, column) for row in range(3) for column in range(3) if (row,
 
 
 def read_grey(path: str | PathLike[str]) -> np.ndarray:
-    """The upright grey levels of an image file. Images of 16 or 32 bits keep their depth."""
-    with opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        grey = np.asarray(image if is_deep(image) else image.convert("L"))
-    if min(grey.shape) < 3:
-        raise MilrunError(f"The image {path} is smaller than 3 x 3 pixels, which CENTRIST needs.")
-    return grey
+    """The upright grey levels of an image file."""
+    return grey_levels(read_picture(path))
+
+
+def grey_levels(picture: Image.Image) -> np.ndarray:
+    """Images of 16 or 32 bits keep their depth."""
+    if min(picture.size) < 3:
+        raise MilrunError("CENTRIST needs at least 3 x 3 pixels.")
+    return np.asarray(picture if is_deep(picture) else picture.convert("L"))
 
 
 def census_transform(grey: np.ndarray) -> np.ndarray:
@@ -57,10 +60,6 @@ def normalise(counts: np.ndarray, dtype: type = np.float64) -> np.ndarray:
 def describe(grey: np.ndarray) -> np.ndarray:
     """The 254 CENTRIST values of grey levels of any size."""
     return normalise(count_codes(census_transform(grey)))
-
-
-def describe_image(path: str | PathLike[str]) -> np.ndarray:
-    return describe(read_grey(path))
 
 
 def pyramid_blocks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,3 +106,6 @@ def project_blocks(histograms: np.ndarray, mean: np.ndarray, axes: np.ndarray) -
     components = histograms.reshape(-1, N_BINS) @ axes.astype(histograms.dtype)
     components -= (mean @ axes).astype(histograms.dtype)
     return components.reshape(len(histograms), N_BLOCKS, N_COMPONENTS)
+
+
+FEATURISER = Featuriser("CENTRIST", lambda picture: describe(grey_levels(picture)), wants_rgb=False)

@@ -1,46 +1,67 @@
-"""Features of images or of their tiles: CENTRIST histograms, or a pretrained model's vectors."""
+"""Features of images or of their tiles: by one of milrun's featurisers, or by a pretrained model."""
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
 
-from milrun.data.features import centrist
 from milrun.data.features.embedding import Pretrained
+from milrun.data.features.featurisers import FEATURISERS, featuriser
 from milrun.data.features.networks import image_encoder
-from milrun.data.features.pictures import Box, FilePath, read_colour, tile_boxes
-from milrun.errors import MilrunError
+from milrun.data.features.pictures import Box, FilePath, read_colour, read_picture, tile_boxes, upright_size
+from milrun.errors import MilrunError, choices_hint
 from milrun.numerics.state import State
+
+LARGEST_SMALL_SIDE = 64
 
 
 @dataclass
 class ImageFeatures(State):
-    """How images become instances: whole or as tiles `tile` pixels wide, by CENTRIST or by `pretrained`."""
+    """How images become instances: whole or as tiles `tile` pixels wide, by `pretrained` or `featuriser`."""
 
     pretrained: Pretrained | None = None
     tile: int | None = None
+    featuriser: str = "centrist"
 
     @classmethod
-    def from_options(cls, embed: str | None = None, tile: int | None = None) -> Self:
-        """A pretrained model is downloaded if need be."""
-        if embed is None or embed.lower() == "centrist":
-            return cls(None, tile)
+    def fit(cls, paths: Sequence[FilePath], embed: str | None = None, tile: int | None = None) -> Self:
+        """The settings that suit these images. A pretrained model is downloaded if need be."""
+        if embed is None:
+            are_small = not tile and np.median([max(upright_size(p)) for p in paths]) <= LARGEST_SMALL_SIDE
+            embed = "rings" if are_small else "centrist"
+        if embed.lower() in FEATURISERS:
+            return cls(tile=tile, featuriser=embed.lower())
         if embed.lower() == "tfidf":
-            raise MilrunError("tfidf describes text. For images, embed is centrist or a pretrained model.")
+            raise MilrunError(
+                f"tfidf describes text. For images, give a pretrained model or one of milrun's featurisers. "
+                f"{choices_hint(embed, FEATURISERS)}"
+            )
         return cls(Pretrained.find(embed), tile)
 
     def __str__(self) -> str:
         parts = "images" if self.tile is None else f"tiles of {self.tile} pixels"
-        return f"{parts}, described by {self.pretrained or 'CENTRIST'}"
+        return f"{parts}, described by {self.pretrained or featuriser(self.featuriser).title}"
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return None if self.pretrained else featuriser(self.featuriser).names
+
+    def located(self, embed: str | None = None) -> Self:
+        """With its pretrained model as found on this machine, or where the user's `embed` says."""
+        if self.pretrained is not None:
+            return replace(self, pretrained=self.pretrained.located(embed))
+        if embed and embed.lower() != self.featuriser:
+            raise MilrunError(f"The model was trained on {self}, so embed cannot be {embed}.")
+        return self
 
     def transform(self, paths: Sequence[FilePath]) -> np.ndarray:
         """A row for each image or, with `tile`, for each of its `tile_boxes`."""
         boxes = [tile_boxes(path, self.tile) for path in paths]
         if self.pretrained is None:
-            return np.concatenate([_histograms(*image) for image in zip(paths, boxes, strict=True)])
+            return np.concatenate([self._described(*image) for image in zip(paths, boxes, strict=True)])
         read: Any = lru_cache(maxsize=1)(read_colour)  # An image is decoded once for all its tiles.
 
         def crop(path: FilePath, box: Box) -> Any:
@@ -56,7 +77,10 @@ class ImageFeatures(State):
                 loaders[keys[-1]] = partial(crop, path, box)
         return self.pretrained.vectors(keys, loaders, image_encoder, "images")
 
-
-def _histograms(path: FilePath, boxes: list[Box]) -> np.ndarray:
-    grey = centrist.read_grey(path)
-    return np.array([centrist.describe(grey[top:bottom, left:right]) for left, top, right, bottom in boxes])
+    def _described(self, path: FilePath, boxes: list[Box]) -> np.ndarray:
+        chosen = featuriser(self.featuriser)
+        picture = read_colour(path) if chosen.wants_rgb else read_picture(path)
+        try:
+            return np.array([chosen.describe(picture.crop(box)) for box in boxes])
+        except MilrunError as error:
+            raise MilrunError(f"The image {path} cannot be described: {error}") from None

@@ -34,18 +34,25 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode.startswith(("I", "F"))
 
 
-def read_colour(path: FilePath) -> Image.Image:
-    """The upright image in RGB, on white."""
+def read_picture(path: FilePath) -> Image.Image:
+    """The upright image, in its file's own mode."""
     with opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        if is_deep(image):  # Converting would clip at 255.
-            levels = np.nan_to_num(np.asarray(image, dtype=float))
-            levels = 255 * (levels - levels.min()) / (np.ptp(levels) or 1)
-            return Image.fromarray(levels.round().astype(np.uint8)).convert("RGB")
-        if image.has_transparency_data:
-            white = Image.new("RGBA", image.size, "white")
-            return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-        return image.convert("RGB")
+        image.load()
+        return image
+
+
+def read_colour(path: FilePath) -> Image.Image:
+    """The upright image in RGB, on white."""
+    image = read_picture(path)
+    if is_deep(image):  # Converting would clip at 255.
+        levels = np.nan_to_num(np.asarray(image, dtype=float))
+        levels = 255 * (levels - levels.min()) / (np.ptp(levels) or 1)
+        return Image.fromarray(levels.round().astype(np.uint8)).convert("RGB")
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    return image.convert("RGB")
 
 
 def upright_size(path: FilePath) -> tuple[int, int]:

@@ -19,6 +19,7 @@ from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.files import read_file
 from milrun.data.readers.folders.bag_files import uncompressed
 from milrun.data.readers.folders.folder import read_folder
+from milrun.data.readers.folders.image_table import read_image_table
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.any_layout import read_table
 from milrun.data.readers.tables.label_table import add_label_tables, label_files, split_file
@@ -36,6 +37,7 @@ def read_bags(
     labelled: bool = True,
     expected_features: Sequence[str] | int | None = None,
     hints: Mapping[str, Any] | None = None,
+    extractor: Any = None,
     **options: Any,
 ) -> BagSet:
     """Read bags from a file or folder, whose layout is detected from its content, or from Python objects.
@@ -50,6 +52,7 @@ def read_bags(
     labelled : if False, a file may lack labels; `y` is then None
     expected_features : a fitted model's feature names, by which columns are matched, or their number
     hints : options remembered from other data, such as a model's. Each applies only where it fits.
+    extractor : for images, the `extractor` of the training bags, so that these are described alike
     **options : each is either used or refused; see `milrun.data.read_options.ReadOptions`
 
     Examples
@@ -61,6 +64,7 @@ def read_bags(
     name = str(path) if path else "DataFrame" if is_data_frame(source) else "data"
     remembered = {option: value for option, value in (hints or {}).items() if option not in options}
     request = Request(name, ReadOptions.checked(remembered | options), labelled, hints=frozenset(remembered))
+    request = replace(request, extractor=extractor)
     if isinstance(expected_features, Integral):
         request = replace(request, expected_count=int(expected_features))
     elif isinstance(expected_features, Sequence):
@@ -89,6 +93,8 @@ def _read(
         instances = read_matrices(source, bag_ids, own)
     elif bag_ids is not None:
         raise request.error("bag_ids is for a list of matrices. Name the column of ids with bag_column.")
+    elif path is None and request.options.image_column:
+        instances = read_image_table(frame_table(source, own), Path(), own)
     elif path is None:
         instances = read_table(frame_table(source, own), own)
     elif folder and (table := read_parquet_folder(folder, own)) is not None:

@@ -28,6 +28,7 @@ class Request:
     details : collects what `milrun datasets info` shows about how the source was understood
     hints : the options that were only remembered from other data, and apply where they fit
     used : collects the options that a reader has applied
+    extractor : what described the training images, and so describes these
     """
 
     name: str
@@ -39,6 +40,7 @@ class Request:
     details: dict[str, str] = field(default_factory=dict)
     hints: frozenset[str] = frozenset()
     used: set[str] = field(default_factory=set)
+    extractor: Any = None
 
     @property
     def n_features(self) -> int | None:

@@ -11,7 +11,7 @@ from milrun import load_dataset
 from milrun.data.catalogue.entries import find_dataset
 from milrun.data.catalogue.scene_images import scene_images
 from milrun.data.catalogue.scenes import distinct_pools, draw_members
-from milrun.data.features.centrist import describe_image
+from milrun.data.features.centrist import describe, read_grey
 from milrun.data.features.images import ImageFeatures
 from milrun.errors import MilrunError
 
@@ -85,7 +85,7 @@ def test_disjoint_folds_share_no_picture(photographs, problem):
         assert {fold_of_picture.setdefault(row.tobytes(), fold) for row in bag} == {fold}
     for names, labels in zip(data.instance_ids, data.instance_labels, strict=True):
         assert [name.startswith(problem) for name in names] == labels.tolist()
-    assert np.array_equal(data.bags[3][7], describe_image(data.image_paths[3][7]))
+    assert np.array_equal(data.bags[3][7], describe(read_grey(data.image_paths[3][7])))
 
 
 @pytest.mark.parametrize("pool", [8, 50])
@@ -110,7 +110,7 @@ def test_a_pretrained_model_describes_the_same_images(photographs, monkeypatch):
         def transform(self, paths):
             return np.array([[path.stat().st_size] for path in paths])
 
-    monkeypatch.setattr(ImageFeatures, "from_options", lambda embed: FileSizes())
+    monkeypatch.setattr(ImageFeatures, "fit", lambda paths, embed: FileSizes())
     data = load_dataset("mit_scene", "coast", embed="some/model", features=254)
     assert np.array_equal(data.instance_ids, load_dataset("mit_scene", "coast", features=254).instance_ids)
     train, _ = data.split(TRAIN, TEST)

@@ -4,6 +4,7 @@ from PIL import Image
 from sklearn.decomposition import PCA
 
 from milrun.data.features import centrist
+from milrun.data.features.images import ImageFeatures
 from milrun.errors import MilrunError
 
 
@@ -12,9 +13,13 @@ def grey():
     return np.random.default_rng(0).integers(0, 100, (256, 256), dtype=np.uint8)
 
 
+def describe_image(path):
+    return ImageFeatures(featuriser="centrist").transform([path])[0]
+
+
 def described(pixels, path):
     Image.fromarray(pixels).save(path)
-    return centrist.describe_image(path)
+    return describe_image(path)
 
 
 def test_the_code_of_a_worked_patch():
@@ -44,9 +49,7 @@ def test_a_photograph_is_turned_upright(grey, tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.png", exif=exif)
-    assert np.array_equal(
-        centrist.describe_image(tmp_path / "turned.png"), described(grey, tmp_path / "a.png")
-    )
+    assert np.array_equal(describe_image(tmp_path / "turned.png"), described(grey, tmp_path / "a.png"))
 
 
 def test_bad_images_are_named(grey, tmp_path):
@@ -56,7 +59,7 @@ def test_bad_images_are_named(grey, tmp_path):
     Image.fromarray(grey[:2]).save(tmp_path / "thin.png")
     for name in ("cut.jpg", "text.jpg", "thin.png", "absent.png"):
         with pytest.raises(MilrunError, match=name):
-            centrist.describe_image(tmp_path / name)
+            describe_image(tmp_path / name)
 
 
 @pytest.mark.parametrize(

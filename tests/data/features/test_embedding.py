@@ -120,7 +120,7 @@ def test_tiles_get_the_class_token_where_the_pooler_is_untrained(transformers, t
     pixels = np.random.default_rng(0).integers(0, 256, (16, 32, 3), dtype=np.uint8)
     Image.fromarray(pixels).save(tmp_path / "two.png")
     right = torch.tensor(pixels[None, :, 16:] / 255, dtype=torch.float32).permute(0, 3, 1, 2)
-    found = ImageFeatures.from_options(str(model), 16).transform([tmp_path / "two.png"])
+    found = ImageFeatures.fit([tmp_path / "two.png"], str(model), 16).transform([tmp_path / "two.png"])
     np.testing.assert_allclose(found[1], network(right).last_hidden_state[0, 0].detach(), atol=1e-5)
     with pytest.raises(MilrunError, match="not a model of text"):
         embedded(model)

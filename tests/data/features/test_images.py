@@ -15,7 +15,9 @@ def test_tiles_cover_the_image_and_know_their_place(tmp_path):
     assert data.positions[0].tolist() == [[0, 0], [32, 0], [38, 0], [0, 8], [32, 8], [38, 8]]
     assert (data.bag_ids.tolist(), data.instance_ids[0][2]) == (["wall"], "38_0")
     Image.fromarray(PIXELS[8:, 32:64]).save(tmp_path / "part.png")
-    np.testing.assert_array_equal(data.bags[0][4], centrist.describe_image(tmp_path / "part.png"))
+    np.testing.assert_array_equal(
+        data.bags[0][4], centrist.describe(centrist.read_grey(tmp_path / "part.png"))
+    )
     assert pictures.tile_boxes(tmp_path / "wall.png", 100) == [(0, 0, 70, 40)]
     assert len(pictures.tile_boxes(tmp_path / "wall.png", 10)) == 28
 

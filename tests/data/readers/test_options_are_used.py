@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
 # No source can honour these values, so reading must fail for one reason or the other.
 IMPOSSIBLE = {
     **{name: "nowhere" for name in ReadOptions.model_fields if "_column" in name or "_file" in name},
-    **dict.fromkeys(("positive", "encoding", "sheet", "variable", "embed"), "nowhere"),
+    **dict.fromkeys(("positive", "encoding", "sheet", "variable", "embed", "image_column"), "nowhere"),
     **{"delimiter": "~", "header_line": 900, "n_features": 1, "tile": 8},
 }
 del IMPOSSIBLE["last_column"]

@@ -6,7 +6,7 @@ from PIL import Image
 from scipy import sparse
 
 from milrun import MilrunError, read_bags
-from milrun.data.features.centrist import describe_image
+from milrun.data.features.centrist import describe, read_grey
 
 pytestmark = pytest.mark.filterwarnings("error::milrun.errors.MilrunWarning")
 BAGS = {"s.2": [[1.5, 2], [3, 4]], "s.10": [[5, 6]], "t": [[7, 8], [9, 0]]}
@@ -100,12 +100,12 @@ def test_images_come_back_as_file_names(tmp_path):
     random = np.random.default_rng(0)
     for name in ("a/10.png", "a/2.JPG", "b/1.png"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        Image.fromarray(random.integers(0, 255, (16, 16), dtype=np.uint8)).save(tmp_path / name)
+        Image.fromarray(random.integers(0, 255, (80, 80), dtype=np.uint8)).save(tmp_path / name)
     (tmp_path / "bags.csv").write_text("folder,label\na,1\nb,0\n")
     data = read_bags(tmp_path)
     assert [ids.tolist() for ids in data.instance_ids] == [["2.JPG", "10.png"], ["1.png"]]
     assert (data.y.tolist(), data.image_paths[1][0]) == ([1, 0], str(tmp_path / "b/1.png"))
-    assert np.array_equal(data.bags[0][1], describe_image(tmp_path / "a/10.png"))
+    assert np.array_equal(data.bags[0][1], describe(read_grey(tmp_path / "a/10.png")))
     (tmp_path / "b/1.png").write_text("no image")
     with pytest.raises(MilrunError, match=r"1\.png"):
         read_bags(tmp_path)
