@@ -158,6 +158,28 @@ def test_probabilities_follow_the_order_of_the_classes(method, classes):
     assert np.mean(model.classes_[probabilities.argmax(axis=1)] == names[new_y]) >= 0.8
 
 
+@pytest.mark.parametrize(
+    "method", [each for each in method_ids() if hasattr(method_class(each)(), "predict_proba")], indirect=True
+)
+@pytest.mark.parametrize("kind", ["two classes", "more classes", "a background", "several labels"])
+def test_labels_agree_with_probabilities(method, kind):
+    if kind == "several labels":
+        bags, y, _ = make_labelled_bags(36)
+    else:
+        classes = {"two classes": [0, 1], "more classes": [1, 2, 3], "a background": [0, 1, 2]}[kind]
+        bags, y, _ = make_bags(classes * 12)
+        y = np.array(["normal", "tumour", "ant", "bee"])[y]
+    rng = np.random.default_rng(0)
+    model = fit(method, [bag + rng.normal(0, 2, bag.shape) for bag in bags], y)
+    doubtful = [rng.normal(rng.normal(0, 2, 4), 1, (size, 4)) for size in [1, 3, 10, 40] * 40]
+    probabilities, labels = model.predict_proba(doubtful), model.predict(doubtful)
+    if kind == "several labels":
+        assert np.array_equal(labels, probabilities > 0.5)
+    else:
+        of_the_label = probabilities[labels[:, None] == model.classes_]
+        assert of_the_label == pytest.approx(probabilities.max(axis=1))
+
+
 def test_repeatable_picklable_and_unchanged_by_prediction(method):
     untouched = [bag.copy() for bag in BAGS]
     model = fit(method)
@@ -202,6 +224,12 @@ def test_sparse_bags_give_the_dense_result(method):
     as_sparse = [sparse.csr_matrix(bag) for bag in BAGS]
     decisions = fit(method, as_sparse).decision_function([sparse.csr_array(bag) for bag in NEW_BAGS])
     assert np.mean((decisions > 0) == fit(method).predict(NEW_BAGS)) >= 0.93
+
+
+def test_sparse_bags_may_have_a_feature_far_from_zero(method):
+    training, new = ([sparse.csr_array(bag + [0, 0, 0, 2e4]) for bag in bags] for bags in (BAGS, NEW_BAGS))
+    if method.id != "norm":  # a length depends on the origin
+        assert fit(method, training).score(new, NEW_Y) >= 0.85
 
 
 def test_wide_sparse_bags_stay_sparse(method):
@@ -268,6 +296,17 @@ def test_eight_positive_bags_to_one(method):
 
 def test_two_bags_are_enough(method):
     assert np.isfinite(fit(method, BAGS[:2], Y[:2], TRUTH[:2]).decision_function(NEW_BAGS)).all()
+
+
+def test_a_dozen_bags_are_not_learned_backwards(method):
+    model = fit(method, BAGS[:12], Y[:12], TRUTH[:12])
+    assert roc_auc_score(NEW_Y, model.decision_function(NEW_BAGS)) > 0.5
+
+
+def test_a_feature_may_have_other_units(method):
+    training, new = ([bag * [1, 1, 1, 1000] for bag in bags] for bags in (BAGS, NEW_BAGS))
+    if method.id != "norm":  # a length depends on the units
+        assert fit(method, training).score(new, NEW_Y) >= 0.8
 
 
 def test_warns_when_it_predicts_one_class(method):

@@ -34,8 +34,7 @@ class APR(BagClassifier):
     ----------
     margin : float
         How far outside the box a negative instance must lie along a feature for that feature to exclude it,
-        in root mean variances of the features. Features are left unscaled, as in the paper; give
-        `scaling="standard"` if their units differ.
+        in root mean variances of the features.
     tau : float
         The share of a kernel's mass that lies within the side it is centred on. Lower widens the box more.
     epsilon : float
@@ -59,11 +58,13 @@ class APR(BagClassifier):
 
     id = "apr"
     title = "APR"
+    version = 2
     reference = (
         "Dietterich, Lathrop and Lozano-Pérez. Solving the multiple instance problem with axis-parallel "
         "rectangles. Artificial Intelligence 89, 1997."
     )
     departures = (
+        "The features are standardised, so that their units do not matter; the paper's is scaling='none'.",
         "The margin is relative to the spread of the features.",
         "If the box holds negative instances, up to four more seeds, far from the negatives, are tried.",
         "The graded score, by which classes are compared and bags ranked, is ours.",
@@ -75,7 +76,6 @@ class APR(BagClassifier):
         "epsilon": [0.002, 0.02, 0.1],
     }
 
-    _dense_scaling = "none"
     _memory_remedy = "Use fewer features, or a method that keeps sparse bags sparse, such as milds."
 
     margin: NonNegative = 1.0

@@ -1,7 +1,7 @@
 """MILR."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +10,10 @@ from scipy.special import expit, log_expit
 from sklearn.exceptions import ConvergenceWarning
 
 from milrun.methods.core.base import BagClassifier
-from milrun.methods.core.batches import whole_bags
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import ClassWeight, Count, NonNegative, Positive
 from milrun.methods.core.training import TrainingSet
+from milrun.numerics.conditioning import Coordinates
 
 _LOWEST_LOGIT = -300.0  # below it, probabilities would underflow
 
@@ -29,9 +29,11 @@ class MILR(BagClassifier):
     ----------
     pooling : {"softmax", "noisy-or"}
         A bag's probability is the mean of its p weighted by exp(`sharpness` p), or 1 - Π(1 - p). Softmax
-        suits large bags, which noisy-or tends to call positive for their size alone.
-    sharpness : float
-        The paper's α. 0 makes softmax the plain mean.
+        suits bags of uneven sizes, of which noisy-or tends to call the large ones positive.
+    sharpness : float or "auto"
+        The paper's α; 0 makes softmax the plain mean. A sure key instance weighs as much as exp(α) others,
+        so under a fixed α a few keys cannot make a large bag positive. "auto" is ln 4n for a bag of n, and
+        at least 3: one sure key then gives any bag a probability of 0.8 or more.
     penalty : float
     class_weight : dict, "balanced" or None
         Multiplies the bags' losses. "balanced" evens out the two classes.
@@ -53,18 +55,20 @@ class MILR(BagClassifier):
 
     id = "milr"
     title = "MILR"
+    version = 2
     out_of_core = "shortlist"
     reference = (
         "Ray and Craven. Supervised versus multiple instance learning: an empirical comparison. ICML 2005."
     )
     departures = (
         "The penalty is tuned. Noisy-or is Weka's form, whose penalty is 1e-6.",
+        "The softmax sharpens with the bag's size, where the paper's α is fixed.",
         "Under noisy-or the intercept starts where a bag of mean size has even odds, not at 0.",
     )
     default_grid: ClassVar = {"pooling": ["softmax", "noisy-or"], "penalty": [0.25, 2.0, 16.0]}
 
     pooling: Literal["softmax", "noisy-or"] = "softmax"
-    sharpness: NonNegative = 3.0
+    sharpness: NonNegative | Literal["auto"] = "auto"
     penalty: NonNegative = 1.0
     class_weight: ClassWeight = None
     max_iter: Count = 500
@@ -72,33 +76,35 @@ class MILR(BagClassifier):
 
     def _fit(self, train: TrainingSet) -> None:
         columns = _used_columns(train.bags)
+        used = train.bags.points[:, columns] if sparse.issparse(train.bags.points) else train.bags.points
+        coordinates = train.bags.shared("coordinates", None, lambda: Coordinates.of(used))
+
+        def objective(seen: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, gradient = self._objective(coordinates.to_model(seen), train, columns)
+            return loss, coordinates.from_gradient(gradient)
+
         start = np.zeros(len(columns) + 1)
         if self.pooling == "noisy-or":
             start[-1] = np.log(np.expm1(np.log(2) / train.bags.sizes.mean()))
         options = {"maxiter": self.max_iter, "ftol": self.tol}
-        found = minimize(self._objective, start, (train, columns), "L-BFGS-B", jac=True, options=options)
+        found = minimize(objective, start, method="L-BFGS-B", jac=True, options=options)
         if found.nit >= self.max_iter:
             train.warn(f"it did not converge in {self.max_iter} steps. Raise max_iter.", ConvergenceWarning)
-        self.coef_ = np.bincount(columns, found.x[:-1], train.bags.n_features)
-        self.intercept_, self.n_iter_ = float(found.x[-1]), int(found.nit)
+        theta = coordinates.to_model(found.x)
+        self.coef_ = np.bincount(columns, theta[:-1], train.bags.n_features)
+        self.intercept_, self.n_iter_ = float(theta[-1]), int(found.nit)
 
     def _objective(
         self, theta: np.ndarray, train: TrainingSet, columns: np.ndarray
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient. `theta` is the weights of `columns`, then the intercept."""
-        weights = np.bincount(columns, theta[:-1], train.bags.n_features)
+        bags, weights = train.bags, np.bincount(columns, theta[:-1], train.bags.n_features)
         signs, costs = 2.0 * train.y - 1, train.class_weights(self.class_weight)[train.y]
-        loss, gradient = self.penalty * weights @ weights, 2 * self.penalty * np.append(theta[:-1], 0)
-        first = 0
-        for instances, offsets in whole_bags(train.bags):
-            part = slice(first, first := first + len(offsets) - 1)
-            odds, slopes = self._pool(instances @ weights + theta[-1], offsets)
-            loss -= costs[part] @ log_expit(signs[part] * odds)
-            pulls = slopes * np.repeat(
-                -costs[part] * signs[part] * expit(-signs[part] * odds), np.diff(offsets)
-            )
-            gradient += np.append((pulls @ instances)[columns], pulls.sum())
-        return float(loss), gradient
+        odds, slopes = self._pool(bags.instances @ weights + theta[-1], bags.offsets)
+        loss = self.penalty * weights @ weights - costs @ log_expit(signs * odds)
+        pulls = slopes * np.repeat(-costs * signs * expit(-signs * odds), bags.sizes)
+        gradient = np.append((pulls @ bags.instances)[columns], pulls.sum())
+        return float(loss), gradient + 2 * self.penalty * np.append(theta[:-1], 0)
 
     def _pool(self, logits: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each bag's log-odds, and its derivative by each of its instances' logits."""
@@ -110,17 +116,20 @@ class MILR(BagClassifier):
             positive = -np.expm1(log_negative)
             return np.log(positive) - log_negative, p / np.repeat(positive, sizes)
         q = expit(np.maximum(-logits, _LOWEST_LOGIT))
-        emphasis = np.exp(self.sharpness * (p - np.repeat(np.maximum.reduceat(p, starts), sizes)))
+        alpha = (
+            np.repeat(np.maximum(3, np.log(4 * sizes)), sizes) if self.sharpness == "auto" else self.sharpness
+        )
+        emphasis = np.exp(alpha * (p - np.repeat(np.maximum.reduceat(p, starts), sizes)))
         positive, negative = np.add.reduceat(emphasis * p, starts), np.add.reduceat(emphasis * q, starts)
-        gain = (1 + self.sharpness * p) / np.repeat(positive, sizes)
-        drop = (1 - self.sharpness * q) / np.repeat(negative, sizes)
+        gain = (1 + alpha * p) / np.repeat(positive, sizes)
+        drop = (1 - alpha * q) / np.repeat(negative, sizes)
         return np.log(positive) - np.log(negative), emphasis * p * q * (gain + drop)
 
     def _instance_scores(self, bags: PackedBags) -> np.ndarray:
-        return np.concatenate([instances @ self.coef_ for instances, _ in whole_bags(bags)]) + self.intercept_
+        return bags.instances @ self.coef_ + self.intercept_
 
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
-        return self._pool(self._instance_scores(bags), np.append(0, np.cumsum(bags.sizes)))[0]
+        return self._pool(self._instance_scores(bags), bags.offsets)[0]
 
     def _bag_probabilities(self, bags: PackedBags) -> np.ndarray:
         return expit(self._bag_scores(bags))
@@ -129,7 +138,6 @@ class MILR(BagClassifier):
         return 80 * n_instances + 200 * n_features
 
 
-def _used_columns(bags: Any) -> np.ndarray:
+def _used_columns(bags: PackedBags) -> np.ndarray:
     """The features that can get a weight. L-BFGS keeps 25 numbers for each, too many for all words."""
-    instances = next(whole_bags(bags))[0]
-    return np.unique(instances.indices) if sparse.issparse(instances) else np.arange(bags.n_features)
+    return np.unique(bags.points.indices) if sparse.issparse(bags.points) else np.arange(bags.n_features)

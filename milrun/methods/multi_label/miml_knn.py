@@ -12,7 +12,8 @@ from milrun.methods.core.stored_bags import StoredBags
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.multi_label.hausdorff import hausdorff
 
-_ROUNDING = 1e-9
+_MOST_COUNTED = 0.25  # of the training bags
+_FEWEST_BAGS = 3  # of a label
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -22,8 +23,9 @@ class MIMLKNN(BagClassifier):
     Under the average Hausdorff distance, it counts each label among the bag's nearest training bags and
     among the training bags that have it among their own nearest. Least squares maps the counts to labels.
 
-    No training bag counts itself, so where the counts span most of the bags, or a class has just one, a bag's
-    own label is the one that it sees less of. The scores then run backwards, and `fit` warns.
+    No training bag counts itself, so counts that spanned most bags would show its own label as the rarer one.
+    They reach a quarter of the bags at most. Where a label's bags still see no more of it than the others do,
+    or are fewer than 3, its weights are learned from counts in which each bag is its own neighbour.
 
     Parameters
     ----------
@@ -34,6 +36,8 @@ class MIMLKNN(BagClassifier):
 
     Attributes
     ----------
+    references_ : int
+        `references`, within the limit.
     coef_ : (n_labels, n_labels) array
         The weight of each label's count (rows) in each label's score (columns).
 
@@ -45,7 +49,12 @@ class MIMLKNN(BagClassifier):
     id = "miml-knn"
     title = "MIML-kNN"
     reference = "Zhang. A k-nearest neighbor based multi-instance multi-label learning algorithm. ICTAI 2010."
-    departures = ("Bags at equal distances all count. Scaling and the grid are ours.",)
+    version = 2
+    departures = (
+        "Bags at equal distances all count. Scaling and the grid are ours.",
+        "The limit on the neighbours, and counting a bag itself where a label would be learned backwards, "
+        "are ours.",
+    )
     scores_instances = False
     default_grid: ClassVar = {"references": [3, 10, 30], "citers": [5, 20, 60]}
 
@@ -59,16 +68,26 @@ class MIMLKNN(BagClassifier):
         self.training_bags_, self.training_labels_ = StoredBags.of(bags), train.label_matrix.astype(float)
         among = hausdorff(bags, self.training_bags_, "average").copy()
         np.fill_diagonal(among, np.inf)
-        self.citing_radii_ = _radii(among, min(self.citers, bags.n_bags - 1))
-        self.coef_ = np.linalg.lstsq(self._counts(among), 2 * self.training_labels_ - 1)[0]
-        if self.coef_.diagonal().mean() < self.coef_.mean() - _ROUNDING:
-            train.warn(
-                "a label scores lower the more neighbours have it, so the predictions may be backwards. "
-                f"Keep references and citers well below the number of bags, {bags.n_bags}, or add bags."
-            )
+        most = max(1, int(_MOST_COUNTED * bags.n_bags))
+        self.references_, self.citing_radii_ = (
+            min(self.references, most),
+            _radii(among, min(self.citers, most)),
+        )
+        labels, counts = self.training_labels_, self._counts(among)
+        self.coef_ = np.linalg.lstsq(counts, 2 * labels - 1)[0]
+        if (backwards := self._learned_backwards(counts)).any():
+            np.fill_diagonal(among, 0)
+            self.coef_[:, backwards] = np.linalg.lstsq(self._counts(among), 2 * labels[:, backwards] - 1)[0]
+
+    def _learned_backwards(self, counts: np.ndarray) -> np.ndarray:
+        """Whether each label might be. Classes compete with each other, so one stands for all."""
+        labels = self.training_labels_
+        covariances = ((labels - labels.mean(axis=0)) * counts).sum(axis=0)
+        doubtful = (covariances <= 0) | (labels.sum(axis=0) < _FEWEST_BAGS)
+        return doubtful if self.multi_label_ else np.full_like(doubtful, doubtful.any())
 
     def _counts(self, distances: np.ndarray) -> np.ndarray:
-        radii = _radii(distances, min(self.references, distances.shape[1] - 1))
+        radii = _radii(distances, self.references_)
         votes = (distances <= radii[:, None]).astype(float) + (distances <= self.citing_radii_)
         return votes @ self.training_labels_
 

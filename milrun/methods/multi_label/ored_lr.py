@@ -14,6 +14,7 @@ from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import Count, Flag, Positive
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.multi_label.label_unions import union_posteriors
+from milrun.numerics.conditioning import Coordinates
 
 MOST_LABELS_PER_BAG = 16
 _LEAST_PROBABILITY = 1e-15  # so that the product over a bag's labels cannot underflow
@@ -24,10 +25,8 @@ class ORedLR(BagClassifier):
     """ORed logistic regression: gives each instance one class, such that a bag's labels are their union.
 
     A softmax over the classes is fitted to the likelihood of the bags' label sets. The instance scores
-    are its probabilities, computed without the bag's labels. A bag gets the labels that are the likeliest
-    class of one of its instances, and its score for a label is that label's largest lead in log-odds.
-    `predict_proba` is the chance that any instance has the label. Many unlikely instances can lift that above
-    a half for a label that `predict` does not give.
+    are its probabilities, computed without the bag's labels. A bag's probability of a label is the chance
+    that any of its instances has it, and its score is the log-odds of that.
 
     Parameters
     ----------
@@ -38,6 +37,9 @@ class ORedLR(BagClassifier):
         Without it, a training bag with no label is refused.
     impossible : {"refuse", "skip"}
         What to do with training bags that have more labels than instances, whose likelihood is 0.
+    bag_rule : {"probability", "union"}
+        "union" is the paper's: whatever its probabilities, a bag gets the labels that are the likeliest class
+        of one of its instances, and scores their largest lead in log-odds. It misses thinly spread evidence.
     max_iter : int
 
     Attributes
@@ -52,6 +54,7 @@ class ORedLR(BagClassifier):
 
     id = "ored-lr"
     title = "ORed-LR"
+    version = 2
     reference = (
         "Pham, Raich and Fern. Dynamic programming for instance annotation in multi-instance multi-label "
         "learning. IEEE TPAMI, 2017."
@@ -59,6 +62,7 @@ class ORedLR(BagClassifier):
     departures = (
         "L-BFGS maximises the likelihood in place of EM. The penalty and the background class are ours.",
         "Only the inductive mode: instances are named without their bag's labels.",
+        "A bag gets the labels that it more likely has than not; the paper's rule is bag_rule='union'.",
     )
     default_grid: ClassVar = {"C": [0.1, 1.0, 10.0]}
 
@@ -68,6 +72,7 @@ class ORedLR(BagClassifier):
     C: Positive = 1.0
     background: Flag | Literal["auto"] = "auto"
     impossible: Literal["refuse", "skip"] = "refuse"
+    bag_rule: Literal["probability", "union"] = "probability"
     max_iter: Count = 500
 
     def _fit(self, train: TrainingSet) -> None:
@@ -79,14 +84,16 @@ class ORedLR(BagClassifier):
         usable = self._usable_bags(train, required.sum(axis=1), optional >= 0)
         bags, required = train.bags, np.ascontiguousarray(required[usable])
         X, offsets = bags.instances[np.flatnonzero(usable[bags.bag_of])], np.cumsum([0, *bags.sizes[usable]])
+        coordinates = Coordinates.of(X)
 
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            weights = flat.reshape(-1, required.shape[1])
+            weights = coordinates.to_model(flat.reshape(-1, required.shape[1]))
             p = np.maximum(softmax(X @ weights[:-1] + weights[-1], axis=1), _LEAST_PROBABILITY)
             log_likelihood, posteriors = union_posteriors(p, offsets, required, optional)
             excess = p - posteriors
             gradient = np.vstack([X.T @ excess + weights[:-1] / self.C, excess.sum(axis=0)])
-            return np.sum(weights[:-1] ** 2) / (2 * self.C) - log_likelihood, gradient.ravel()
+            penalty = np.sum(weights[:-1] ** 2) / (2 * self.C)
+            return penalty - log_likelihood, coordinates.from_gradient(gradient).ravel()
 
         start = np.zeros((bags.n_features + 1) * required.shape[1])
         found = minimize(
@@ -94,7 +101,7 @@ class ORedLR(BagClassifier):
         )
         if found.nit >= self.max_iter:
             train.warn(f"no convergence in {self.max_iter} steps. Raise max_iter.", ConvergenceWarning)
-        weights = found.x.reshape(-1, required.shape[1])
+        weights = coordinates.to_model(found.x.reshape(-1, required.shape[1]))
         self.coef_, self.intercept_ = weights[:-1], weights[-1]
 
     def _usable_bags(self, train: TrainingSet, counts: np.ndarray, has_background: bool) -> np.ndarray:
@@ -128,13 +135,20 @@ class ORedLR(BagClassifier):
         return self._of_labels(softmax(self._logits(bags), axis=1))
 
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
+        if self.bag_rule == "probability":
+            surprise = self._surprise(bags)
+            return surprise + np.log(-np.expm1(-surprise))
         logits = self._logits(bags)
         second, best = np.sort(logits, axis=1)[:, -2:, None].transpose(1, 0, 2)
         return self._of_labels(bags.bag_max(logits - np.where(logits == best, second, best)))
 
     def _bag_probabilities(self, bags: PackedBags) -> np.ndarray:
-        absent = np.maximum(1 - self._instance_scores(bags), _LEAST_PROBABILITY)
-        return -np.expm1(np.add.reduceat(np.log(absent), bags.offsets[:-1]))
+        return -np.expm1(-self._surprise(bags))
+
+    def _surprise(self, bags: PackedBags) -> np.ndarray:
+        """Minus the log of the chance that no instance of a bag has the label. It is never 0."""
+        present = np.clip(self._instance_scores(bags), np.finfo(float).tiny, 1 - _LEAST_PROBABILITY)
+        return -np.add.reduceat(np.log1p(-present), bags.offsets[:-1])
 
     def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
         return 8 * n_instances * n_features

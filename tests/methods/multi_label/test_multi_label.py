@@ -61,16 +61,14 @@ def test_miml_knn_against_a_plain_count():
     assert model.decision_function(NEW_BAGS) == pytest.approx(np.array(expected))
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("several", [False, True])
-def test_miml_knn_warns_when_its_counts_span_so_many_bags_that_it_learns_backwards(several):
-    y = np.arange(10) % 2
-    bags = np.random.default_rng(0).normal(size=(10, 3, 2)) + 9 * y[:, None, None]
-    y = np.eye(2, dtype=int)[y] if several else y
-    with pytest.warns(MilrunWarning) as caught:
-        MIMLKNN().fit(bags, y)
-    assert any("may be backwards" in str(each.message) for each in caught)
-    assert MIMLKNN(references=3, citers=3).fit(bags, y).score(bags, y) == 1
+@pytest.mark.parametrize(("n_classes", "n_bags"), [(2, 2), (2, 3), (2, 6), (2, 12), (3, 4), (4, 6), (6, 12)])
+def test_miml_knn_learns_forwards_from_few_bags(several, n_classes, n_bags):
+    rng, y = np.random.default_rng(0), np.arange(n_bags) % n_classes
+    bags, new_bags = rng.normal(size=(2, n_bags, 3, n_classes)) + 12 * np.eye(n_classes)[y, None]
+    model = MIMLKNN().fit(bags, np.eye(n_classes, dtype=int)[y] if several else y)
+    found = model.decision_function(new_bags).argmax(axis=1) if several else model.predict(new_bags)
+    assert np.array_equal(found, y)
 
 
 def test_mimlsvm_is_an_svm_on_distances_to_medoids_and_never_predicts_nothing():
@@ -113,8 +111,17 @@ def test_ored_lr_on_single_instances_is_logistic_regression():
     assert np.concatenate(model.instance_scores(X[:, None])) == pytest.approx(expected, abs=0.005)
 
 
-def test_ored_lr_predicts_the_union_of_its_instances_classes():
-    model = ORedLR().fit(BAGS, LABELS)
+def test_ored_lr_adds_up_evidence_that_is_thinly_spread():
+    model = ORedLR(background=True).fit(BAGS, LABELS)
+    unlikely = np.zeros((500, 4))
+    chances = model.instance_scores([unlikely])[0][0]
+    assert chances.max() < 0.5
+    assert model.predict_proba([unlikely])[0] == pytest.approx(1 - (1 - chances) ** 500)
+    assert model.predict([unlikely]).all()
+
+
+def test_ored_lr_by_the_papers_rule_predicts_the_union_of_its_instances_classes():
+    model = ORedLR(bag_rule="union").fit(BAGS, LABELS)
     unions = [np.isin(range(3), named) for named in model.predict_instances(NEW_BAGS)]
     assert np.array_equal(model.predict(NEW_BAGS), unions)
 
