@@ -227,7 +227,8 @@ def test_sparse_bags_give_the_dense_result(method):
 
 
 def test_sparse_bags_may_have_a_feature_far_from_zero(method):
-    training, new = ([sparse.csr_array(bag + [0, 0, 0, 2e4]) for bag in bags] for bags in (BAGS, NEW_BAGS))
+    origin = np.array([0, 0, 0, 2e4])
+    training, new = ([sparse.csr_array(bag + origin) for bag in bags] for bags in (BAGS, NEW_BAGS))
     if method.id != "norm":  # a length depends on the origin
         assert fit(method, training).score(new, NEW_Y) >= 0.85
 

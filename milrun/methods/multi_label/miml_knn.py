@@ -12,7 +12,7 @@ from milrun.methods.core.stored_bags import StoredBags
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.multi_label.hausdorff import hausdorff
 
-_MOST_COUNTED = 0.25  # of the training bags
+_MOST_COUNTED = 0.25  # of the other training bags
 _FEWEST_BAGS = 3  # of a label
 
 
@@ -68,11 +68,9 @@ class MIMLKNN(BagClassifier):
         self.training_bags_, self.training_labels_ = StoredBags.of(bags), train.label_matrix.astype(float)
         among = hausdorff(bags, self.training_bags_, "average").copy()
         np.fill_diagonal(among, np.inf)
-        most = max(1, int(_MOST_COUNTED * bags.n_bags))
-        self.references_, self.citing_radii_ = (
-            min(self.references, most),
-            _radii(among, min(self.citers, most)),
-        )
+        most = int(_MOST_COUNTED * (bags.n_bags - 1))
+        self.references_ = min(self.references, max(1, most))
+        self.citing_radii_ = _radii(among, min(self.citers, most))
         labels, counts = self.training_labels_, self._counts(among)
         self.coef_ = np.linalg.lstsq(counts, 2 * labels - 1)[0]
         if (backwards := self._learned_backwards(counts)).any():
