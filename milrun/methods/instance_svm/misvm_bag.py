@@ -16,6 +16,12 @@ from milrun.methods.instance_svm.point_svm import PointSVM, move_examples
 from milrun.methods.instance_svm.slack_svm import Examples, hinge_examples, solve_shared_slack
 from milrun.methods.instance_svm.streamed_kernel import MOST_HELD_EXAMPLES, StreamedKernel
 from milrun.numerics.distances import Matrix
+from milrun.numerics.solvers.svm import TOLERANCE
+
+# The solver's steps multiply with the witnesses, and most go into digits that the next round discards.
+_MANY_WITNESSES = 128
+_ROUGH = 0.05
+_ROUGH_TO_FINE = (0.5, _ROUGH, TOLERANCE)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -45,7 +51,8 @@ class BagMISVM(PointSVM):
     Notes
     -----
     Cost: one warm-started SVM per round, on the witnesses and the negative instances near the margin.
-    Beyond 12,000 instances no table of distances is kept; the solution stays exact.
+    With over 128 positive bags, the SVMs are solved roughly until the witnesses settle. Beyond 12,000
+    instances no table of distances is kept; the solution stays exact.
     """
 
     id = "misvm-bag"
@@ -84,12 +91,18 @@ class BagMISVM(PointSVM):
         examples = self._first_examples(train)
         rows, n_positive = examples.rows, np.count_nonzero(train.positive)
         beta, outputs = np.zeros(len(rows)), np.zeros(pool.n_points)
+        tolerances = _ROUGH_TO_FINE if n_positive > _MANY_WITNESSES else (TOLERANCE,)
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            intercept, converged = solve(kernel, examples, beta, outputs)
+            for tolerance in tolerances:
+                intercept, converged = solve(kernel, examples, beta, outputs, tolerance)
+                best = bags.index[bags.bag_argmax(outputs[bags.index])[train.positive]]
+                if self.n_iter_ > 1:
+                    best = self._unless_tied(best, rows[:n_positive], outputs)
+                # A witness that is beaten by more than the solver's error will change anyway.
+                is_beaten = (outputs[best] - outputs[rows[:n_positive]]).max() > 2 * tolerance
+                if is_beaten and tolerance <= _ROUGH and self.n_iter_ < self.max_iter:
+                    break
             self._check_solver(train, converged)
-            best = bags.index[bags.bag_argmax(outputs[bags.index])[train.positive]]
-            if self.n_iter_ > 1:
-                best = self._unless_tied(best, rows[:n_positive], outputs)
             if np.array_equal(best, rows[:n_positive]):
                 break
             if self.n_iter_ == self.max_iter:

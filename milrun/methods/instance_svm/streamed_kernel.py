@@ -43,11 +43,13 @@ class StreamedKernel:
             - weights.sum()
         )
 
-    def solve(self, examples: Examples, beta: np.ndarray, outputs: np.ndarray) -> tuple[float, bool]:
+    def solve(
+        self, examples: Examples, beta: np.ndarray, outputs: np.ndarray, tolerance: float = TOLERANCE
+    ) -> tuple[float, bool]:
         """As `solve_shared_slack`: optimise the examples that matter, check them all, and repeat."""
         rng = np.random.default_rng(0)  # decides only the order of the work, not the optimum
         for _ in range(_MOST_PASSES):
-            chosen, intercept = working_set(examples, beta, outputs, TOLERANCE)
+            chosen, intercept = working_set(examples, beta, outputs, tolerance)
             if not len(chosen):
                 return intercept, True
             chosen = self._padded(chosen, examples, outputs, rng)
@@ -61,7 +63,7 @@ class StreamedKernel:
             )
             kernel = self._among(self.points[rows[chosen]])
             coefficients = beta[chosen]
-            solve_shared_slack(kernel, part, coefficients, outputs[rows[chosen]], TOLERANCE / 2)
+            solve_shared_slack(kernel, part, coefficients, outputs[rows[chosen]], tolerance / 2)
             del kernel
             change = coefficients - beta[chosen]
             beta[chosen] = coefficients

@@ -139,3 +139,14 @@ def test_the_walk_converges_to_its_closed_form(damping):
 def test_the_walk_picks_the_instances_that_no_negative_bag_resembles():
     bags = [[[0.0], [9.0]], [[9.2], [0.3]], [[0.1], [0.4]], [[-0.2]]]
     assert RWSVMStyle().fit(bags, [1, 1, 0, 0]).witnesses_.tolist() == [[0, 1], [1, 0]]
+
+
+def test_rough_rounds_end_at_the_exact_svm_of_stable_witnesses():
+    bags, y = overlapping_bags(3, 300)
+    bags = [bag if label else bag[:1] for bag, label in zip(bags, y, strict=True)]
+    model = BagMISVM(C=2, **PLAIN).fit(bags, y)
+    assert len(model.witnesses_) > misvm_bag._MANY_WITNESSES
+    chosen = np.array([bags[bag][place] for bag, place in model.witnesses_])
+    negatives = np.vstack(bags[::2])
+    reference = SVC(C=2, gamma=0.3, tol=1e-6).fit([*chosen, *negatives], np.repeat([1, 0], 150))
+    assert model.decision_function(bags[1::2]) == pytest.approx(reference.decision_function(chosen), abs=0.01)
