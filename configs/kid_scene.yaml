@@ -10,8 +10,8 @@ datasets:
     pool: 50
     features: 1302
     note: >-
-      Second block, never counted as reproduced. These bags, and positive-first ties for VF and VFr, were
-      found by searching for conditions that give the published figures.
+      These bags, and positive-first ties for VF and VFr, were found by searching for conditions that give
+      the published figures, so they do not count as a reproduction.
   - {name: mit_scene, construction: disjoint, features: 1302, label: mit_scene_disjoint}
 protocol: {folds: 10, repeats: 1, inner_folds: 3, seed: 0}
 scaling: none  # the paper names no scaling
@@ -44,23 +44,23 @@ methods:
     search: coarse-to-fine
     note: The paper's grid.
   - name: misvm-instance
-    datasets: &both_blocks [mit_scene, mit_scene_recurring]
+    datasets: &with_recurring [mit_scene, mit_scene_recurring]
     grid: &svm_grid
       gamma: {log2: [-15, 3, 2]}
       C: {log2: [-15, 15, 2]}
     search: coarse-to-fine
     note: The KID paper's RBF kernel and grid.
   - name: kisvm-instance
-    datasets: *both_blocks
+    datasets: *with_recurring
     grid: *svm_grid
     search: coarse-to-fine
     note: The paper's grid.
-  - {name: kisvm-bag, datasets: *both_blocks, grid: *svm_grid}
+  - {name: kisvm-bag, datasets: *with_recurring, grid: *svm_grid}
   - name: migraph
-    datasets: *both_blocks
+    datasets: *with_recurring
     grid: *svm_grid
     note: The paper gives no grid for miGraph, so it has that of the other SVMs.
-  - {name: norm, datasets: *both_blocks}
+  - {name: norm, datasets: *with_recurring}
   - name: oracle-svm
     grid: {gamma: {log2: [-9, -3, 2]}, C: {log2: [-1, 7, 2]}}
     note: A part of the paper's grid, around the reciprocal of the mean squared distance.

@@ -125,9 +125,8 @@ def cheap_cells(results: Results, seconds: float) -> Iterator[pd.DataFrame]:
     def cost(rows: pd.DataFrame) -> float:
         return rows["runtime"].head(FOLDS).sum()
 
-    own = [cell.name for cell in results.run.cells if not cell.baseline]
     by_method: dict[str, pd.DataFrame] = {}
-    for rows in sorted((rows for name, rows in results.measured.groupby(CELL) if name in own), key=cost):
+    for rows in sorted((rows for _, rows in results.measured.groupby(CELL)), key=cost):
         by_method.setdefault(rows["method"].iloc[0], rows)
     for rows in by_method.values():
         if (seconds := seconds - cost(rows)) < 0:

@@ -1,6 +1,6 @@
 """`python -m tools.reproduction`: write or check the repository's files that results determine.
 
-They are results/tables/, docs/reproduction.md and the headline tables of README.md.
+They are the experiments' summaries, results/tables/, docs/reproduction.md and the README's headline tables.
 """
 
 import re
@@ -11,6 +11,8 @@ import click
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from milrun.errors import MilrunError
+from milrun.experiment.results.baselines import read_with_baselines
+from milrun.experiment.results.summary_text import summary_files
 from milrun.files import atomic_write
 from milrun.papers.core import verdict
 from milrun.papers.core.catalogue import Paper, paper_of, papers, protocols, table_names
@@ -21,6 +23,7 @@ from milrun.papers.core.layout import compact_sheets
 from milrun.papers.core.sources import Experiments, load_experiments
 from milrun.papers.core.table import AVERAGING, SELECTION, UNEXPLAINED, Table
 from milrun.papers.core.writing import build_tables, tables_text
+from milrun.reporting.folders import holds_results, shipped_folders
 from milrun.reporting.formats import markdown_grid
 from milrun.reporting.measurements import TIME_WITH_SEARCH
 
@@ -73,7 +76,7 @@ def _runs(experiments: Experiments) -> str:
     rows = []
     for name, measured in experiments.items():
         run = measured.run
-        own = [cell for cell in run.cells if not cell.baseline]
+        own = run.cells
         if not own:
             rows.append([name, "missing", "", "", "", "", ""])
             continue
@@ -169,6 +172,9 @@ def generated_files(root: Path, results: Path | None = None) -> dict[Path, str]:
         for name, table in tables.items()
         for style, suffix in (("csv", ".csv"), ("markdown", ".md"))
     }
+    for name in shipped_folders():
+        if holds_results(root / "results" / name):
+            files |= summary_files(read_with_baselines(root / "results" / name))
     files[root / "docs" / "reproduction.md"] = reproduction_page(experiments, tables)
     readme = root / "README.md"
     text = readme.read_text(encoding="utf-8") if readme.is_file() else ""

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 
 from milrun.experiment.results.folder import CELL, Results, read_folds
-from milrun.experiment.results.records import RecordStore
 from milrun.experiment.results.run_file import CellInfo, MethodInfo, Run
 from milrun.reporting.folders import shipped_folders
 from milrun.reporting.origins import ORIGINS
@@ -42,7 +41,7 @@ def scope_of(entry: MethodInfo, otherwise: str = "") -> str:
 
 def run_cautions(run: Run) -> list[str]:
     """Why a run's figures should not be taken as final."""
-    cautions = []
+    cautions = list(run.left_out)
     if run.quick:
         cautions.append(
             f"{run.name} holds --quick results: a sample of problems, folds and grid. Do not quote them."
@@ -81,14 +80,16 @@ def shipped_cautions(all_results: Iterable[Results]) -> list[str]:
 
 
 def _count_shipped_folds(results: Results) -> int:
-    """How many folds are shipped ones: those with a shipped fold's very timing, and no record here."""
-    shipped, run, store = shipped_folders(), results.run, RecordStore(results.folder)
-    recorded = {cell.name for cell in run.cells if cell.key and store.read(cell.key, 0, 0)}
-    columns = [*CELL, "repeat", "fold", "fit_seconds"]
-    count = 0
-    for name in {run.name, *(cell.baseline or "" for cell in run.cells)} & shipped.keys():
-        same = results.folds[columns]
-        if not shipped[name].samefile(results.folder):
-            same = same.merge(read_folds(shipped[name] / "folds.csv")[columns])
-        count += sum(len(rows) for cell, rows in same.groupby(CELL) if cell not in recorded)
-    return count
+    """How many folds are shipped ones: those with a shipped fold's very timings, and no record here."""
+    shipped, run = shipped_folders(), results.run
+    columns = ["repeat", "fold", "params", "fit_seconds", "search_seconds", "predict_seconds"]
+    known = {
+        row
+        for name in {run.name, *(cell.baseline or "" for cell in run.cells)} & shipped.keys()
+        for row in read_folds(shipped[name] / "folds.csv")[columns].itertuples(index=False, name=None)
+    }
+    recorded = {
+        cell.name for cell in run.cells if cell.key and results.store_of(cell.name).read(cell.key, 0, 0)
+    }
+    rows = results.folds[[*CELL, *columns]].itertuples(index=False, name=None)
+    return sum(row[3:] in known and row[:3] not in recorded for row in rows)

@@ -5,9 +5,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from milrun.experiment.planning.plan import Cell, Plan
-from milrun.experiment.results.baselines import borrow
-from milrun.experiment.results.earlier import Earlier
-from milrun.experiment.results.records import RecordStore
+from milrun.experiment.results.ledger import Ledger
 from milrun.experiment.running.parallel import jobs_that_fit
 from milrun.numerics.memory import available_bytes
 from milrun.text import one_line
@@ -19,14 +17,13 @@ def _fits_per_fold(cell: Cell) -> int:
     return 1 if tuning.points == 1 else 1 + points * (tuning.inner_folds + tuning.best_of_grid)
 
 
-def _stored(cell: Cell, store: RecordStore, earlier: Earlier) -> int:
-    key = earlier.first_release_key(cell) or cell.key
-    return sum(store.read(key, fold.repeat, fold.index) is not None for fold in cell.folds)
+def _stored(cell: Cell, ledger: Ledger) -> int:
+    key = ledger.key_of(cell)
+    return sum(ledger.store.read(key, fold.repeat, fold.index) is not None for fold in cell.folds)
 
 
 def describe_plan(plan: Plan, folder: Path, jobs: int, force: bool) -> str:
-    store, available = RecordStore(folder), available_bytes()
-    earlier = Earlier(folder, plan, force)
+    ledger, available = Ledger(plan, folder, force), available_bytes()
     groups: dict[tuple[str, str], list[Cell]] = {}
     for cell in plan.selected:
         groups.setdefault((cell.problem.dataset, cell.label), []).append(cell)
@@ -34,7 +31,7 @@ def describe_plan(plan: Plan, folder: Path, jobs: int, force: bool) -> str:
     all_folds = all_stored = all_fits = 0
     for (dataset, label), cells in groups.items():
         folds = sum(len(cell.folds) for cell in cells)
-        stored = 0 if force else sum(_stored(cell, store, earlier) for cell in cells)
+        stored = 0 if force else sum(_stored(cell, ledger) for cell in cells)
         fits = (folds - stored) * _fits_per_fold(cells[0])
         memory = max(cell.memory_bytes for cell in cells)
         points = cells[0].method.description.grid_points if cells[0].method else 0
@@ -56,8 +53,8 @@ def describe_plan(plan: Plan, folder: Path, jobs: int, force: bool) -> str:
         "jobs",
     ]
     table = tabulate(rows, headings, disable_numparse=True, colalign=["left"] * 2 + ["right"] * 7)
-    borrowed = borrow(plan.baselines, plan.outline(), set()).cells
-    table += f"\n\nThe baselines add {len(borrowed):,} finished cells." if borrowed else ""
+    joined = sum(cell.is_finished for each in plan.baselines for _, cell in each.matches(plan.outline()))
+    table += f"\n\nThe baselines add {joined:,} finished cells." if joined else ""
     largest = max(cell.memory_bytes for cell in plan.selected)
     return (
         f"{table}\n\n{all_folds:,} folds, of which {all_stored:,} are stored; "

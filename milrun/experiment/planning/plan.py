@@ -88,9 +88,8 @@ class Plan:
     def selected(self) -> list[Cell]:
         return [cell for cell in self.cells if cell.method]
 
-    def outline(self, problems: list[ProblemInfo] | None = None) -> Run:
-        """As much of run.json as baselines are checked against. By default it has the loaded problems."""
-        if problems is None:
-            loaded = dict.fromkeys(cell.problem for cell in self.cells)
-            problems = [problem.description for problem in loaded if problem.description]
+    def outline(self) -> Run:
+        """As much of run.json as baselines are checked against, with the problems that are loaded."""
+        loaded = dict.fromkeys(cell.problem for cell in self.cells)
+        problems = [problem.description for problem in loaded if problem.description]
         return Run(config=StoredConfig(**self.config.model_dump(exclude_none=True)), datasets=problems)

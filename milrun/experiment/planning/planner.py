@@ -204,7 +204,11 @@ def make_plan(
         warnings.warn(
             "A quick run has folds of its own, so it leaves the baselines out.", MilrunWarning, stacklevel=2
         )
-    baselines = [] if quick else [Baseline(entry, config) for entry in config.baselines or []]
+    baselines = (
+        []
+        if quick
+        else [Baseline(each, config.baseline_folder(each.name)) for each in config.baselines or []]
+    )
     groups = _cells_by_source(config, selection, quick)
     for cells, is_chosen in groups:
         chosen = [

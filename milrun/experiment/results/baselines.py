@@ -1,20 +1,24 @@
-"""`baselines:`, the finished results that an experiment shows beside its own without rerunning them."""
+"""`baselines:`, the finished results that reports show beside an experiment's own.
+
+Their rows stay in their own folders, and are joined whenever a summary, a table or a page is made.
+"""
 
 import math
+import os
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
 
 from milrun.errors import MilrunError, MilrunWarning, choices_hint
 from milrun.evaluation.measures import SCORES
 from milrun.evaluation.scoring import derived
-from milrun.experiment.config.schema import BaselineEntry, Config
+from milrun.experiment.config.schema import BaselineEntry
 from milrun.experiment.planning.versions import current_versions
-from milrun.experiment.results.cells import CellResults, rows_by_cell
-from milrun.experiment.results.folder import CELL, read_results
-from milrun.experiment.results.predictions import PREDICTIONS, read_predictions
-from milrun.experiment.results.run_file import CellInfo, CellName, MethodInfo, ProblemInfo, Run
-from milrun.text import escape_cell
+from milrun.experiment.results.folder import CELL, Results, read_results
+from milrun.experiment.results.run_file import BaselineInfo, CellInfo, CellName, MethodInfo, ProblemInfo, Run
+from milrun.resources import packaged
 
 _SIZES = {
     "n_bags": "the number of bags",
@@ -50,20 +54,28 @@ def difference(run: Run, problem: ProblemInfo, other_run: Run, other: ProblemInf
 
 
 class Baseline:
-    """One entry of `baselines:`, read from its folder."""
+    """One entry of `baselines:`, with its own baselines. `readers` are the folders that led to it."""
 
-    def __init__(self, entry: BaselineEntry, config: Config) -> None:
-        self.entry, self.folder = entry, config.baseline_folder(entry.name)
-        results = read_results(self.folder)
-        self.run, self._rows = results.run, rows_by_cell(results.folds)
+    def __init__(
+        self, entry: BaselineEntry | BaselineInfo, folder: Path, readers: Sequence[Path] = ()
+    ) -> None:
+        self.entry, self.folder = entry, folder
+        self.results = read_with_baselines(folder, readers)
+        self.run, self._positions = self.results.run, self.results.folds.groupby(CELL).indices
         labels = dict.fromkeys(cell.method for cell in self.run.cells)
         for label in entry.methods or []:
             if label not in labels:
                 raise MilrunError(
                     f"The baseline {entry.name} has no method {label!r}. {choices_hint(label, labels)}"
                 )
-        predictions = self.folder / PREDICTIONS
-        self._predictions = read_predictions(predictions) if predictions.exists() else {}
+
+    def as_seen_from(self, folder: Path) -> BaselineInfo:
+        """The entry for the run.json in `folder`. It holds wherever milrun is, and if both folders move."""
+        entry, own = self.entry, self.folder.resolve()
+        has_config = (packaged("configs") / f"{entry.name}.yaml").is_file()
+        is_shipped = has_config and own == (packaged("results") / entry.name).resolve()
+        path = None if is_shipped else Path(os.path.relpath(own, folder.resolve())).as_posix()
+        return BaselineInfo(name=entry.name, folder=path, methods=entry.methods, datasets=entry.datasets)
 
     def namesakes(self, problem: ProblemInfo) -> list[ProblemInfo]:
         """The baseline's problems that have this one's data or its name."""
@@ -105,40 +117,41 @@ class Baseline:
             if cell.method in (self.entry.methods or [cell.method])
         ]
 
-    def results_of(self, cell: CellInfo, name: CellName, run: Run) -> CellResults:
-        """A cell of the baseline under the name that it has in `run`, cut to that run's repeats."""
-        renamed = dict(zip(CELL, name, strict=True))
-        stored = self._rows.get(cell.name, {})
-        rows = {fold: row | renamed for fold, row in stored.items() if fold[0] < run.config.protocol.repeats}
+    def matches(self, run: Run) -> list[tuple[ProblemInfo, CellInfo]]:
+        """Its cells on `run`'s problems, each with the problem as `run` has it."""
+        pairs = ((problem, self.counterpart(run, problem)) for problem in run.datasets)
+        return [(problem, cell) for problem, match in pairs if match for cell in self.cells_on(match)]
+
+    def unfinished(self, run: Run) -> list[str]:
+        """A sentence, if some of its cells cannot be shown."""
+        labels = ", ".join(
+            dict.fromkeys(cell.method for _, cell in self.matches(run) if not cell.is_finished)
+        )
+        return [
+            f"The baseline {self.entry.name} has unfinished cells of {labels}. They are left out."
+        ] * bool(labels)
+
+    def renamed(self, cell: CellInfo, name: CellName, run: Run) -> tuple[CellInfo, pd.DataFrame]:
+        """A cell and its rows under the name that they have in `run`, cut to that run's repeats."""
+        place = dict(zip(CELL, name, strict=True))
+        rows = self.results.folds.iloc[self._positions.get(cell.name, [])]
+        rows = rows[rows["repeat"] < run.config.protocol.repeats].assign(**place)
         counts = {"planned_folds": len(rows), "finished_folds": len(rows)}
         info = cell.model_copy(
-            update=renamed | counts | {"baseline": cell.baseline or self.entry.name}, deep=True
+            update=place | counts | {"baseline": cell.baseline or self.entry.name}, deep=True
         )
         if (alpha := run.config.alpha) != self.run.config.alpha:
             info.pooled |= derived(info.pooled, alpha)
+            by_alpha = {each: values for each, values in derived(rows, alpha).items() if each in rows}
             chosen_by_alpha = [each.best_of_grid for each in SCORES if each.inputs or each.best_with]
-            for row in rows.values():
-                row |= derived(row, alpha) | dict.fromkeys(chosen_by_alpha, math.nan)
-        escaped = {column: escape_cell(text) for column, text in renamed.items()}
-        lines = self._predictions.get(cell.name, {})
-        return CellResults(
-            info, rows, {fold: [line | escaped for line in lines.get(fold, [])] for fold in rows}
-        )
-
-
-@dataclass
-class Borrowed:
-    """What the baselines add to a run's cells and methods."""
-
-    cells: dict[CellName, CellResults] = field(default_factory=dict)
-    methods: list[MethodInfo] = field(default_factory=list)
+            rows = rows.assign(**by_alpha, **dict.fromkeys(chosen_by_alpha, math.nan))
+        return info, rows
 
 
 def check_baselines(baselines: list[Baseline], run: Run, has_all_problems: bool) -> None:
     """Refuse other data or splits, and warn of cells that cannot be used."""
     for baseline in baselines:
-        matches = [match for problem in run.datasets if (match := baseline.counterpart(run, problem))]
-        if has_all_problems and not matches:
+        if not baseline.matches(run) and has_all_problems:
             known = ", ".join(dict.fromkeys(each.dataset for each in baseline.run.datasets))
             causes = (
                 f"On {problem.dataset}, {difference(run, problem, baseline.run, other)}"
@@ -149,37 +162,60 @@ def check_baselines(baselines: list[Baseline], run: Run, has_all_problems: bool)
             raise MilrunError(
                 f"The baseline {baseline.entry.name} has none of this config's problems. {cause}."
             )
-        cells = [cell for match in matches for cell in baseline.cells_on(match)]
-        if unfinished := dict.fromkeys(cell.method for cell in cells if not cell.is_finished):
-            message = f"The baseline {baseline.entry.name} has unfinished cells of {', '.join(unfinished)}."
-            warnings.warn(f"{message} They are left out.", MilrunWarning, stacklevel=2)
+        for message in baseline.unfinished(run):
+            warnings.warn(message, MilrunWarning, stacklevel=2)
 
 
-def borrow(baselines: list[Baseline], run: Run, own_labels: set[str]) -> Borrowed:
-    """The baselines' finished cells on `run`'s problems. A label that is taken gains its baseline's name."""
-    borrowed, owners = Borrowed(), dict.fromkeys(own_labels, "")
+def joined(results: Results, baselines: list[Baseline]) -> Results:
+    """The results with the baselines' finished cells. A label that is taken gains its baseline's name."""
+    run = results.run.model_copy(deep=True)
+    owners = {cell.method: "" for cell in run.cells}
+    tables, homes = [results.folds], {}
     methods: dict[tuple[int, str], MethodInfo] = {}
     for baseline in baselines:
-        for problem in run.datasets:
-            match = baseline.counterpart(run, problem)
-            for cell in baseline.cells_on(match) if match else []:
-                method = baseline.run.method(cell.method, cell.dataset)
-                origin = cell.baseline or baseline.entry.name
-                if method is None or not cell.is_finished:
-                    continue
-                is_free = owners.setdefault(cell.method, origin) == origin
-                label = cell.method if is_free else f"{cell.method} ({origin})"
-                name = problem.dataset, problem.problem, label
-                if name in borrowed.cells:
-                    continue
-                borrowed.cells[name] = results = baseline.results_of(cell, name, run)
-                results.info.outdated |= cell.versions != current_versions(
-                    problem.name, method.id, cell.versions
-                )
-                entry = methods.setdefault(
-                    (id(method), label),
-                    method.model_copy(update={"label": label, "baseline": origin, "datasets": None}),
-                )
-                entry.datasets = list(dict.fromkeys([*(entry.datasets or []), problem.dataset]))
-    borrowed.methods = list(methods.values())
-    return borrowed
+        try:
+            matches = baseline.matches(run)
+        except MilrunError as error:
+            run.left_out.append(str(error))
+            continue
+        run.left_out += [*baseline.run.left_out, *baseline.unfinished(run)]
+        for problem, cell in matches:
+            method, origin = (
+                baseline.run.method(cell.method, cell.dataset),
+                cell.baseline or baseline.entry.name,
+            )
+            if method is None or not cell.is_finished:
+                continue
+            is_free = owners.setdefault(cell.method, origin) == origin
+            label = cell.method if is_free else f"{cell.method} ({origin})"
+            if (name := (problem.dataset, problem.problem, label)) in homes:
+                continue
+            info, rows = baseline.renamed(cell, name, run)
+            info.outdated |= cell.versions != current_versions(problem.name, method.id, cell.versions)
+            run.cells.append(info)
+            tables.append(rows)
+            homes[name] = baseline.results.homes.get(cell.name, baseline.folder)
+            entry = methods.setdefault(
+                (id(method), label),
+                method.model_copy(update={"label": label, "baseline": origin, "datasets": None}),
+            )
+            entry.datasets = list(dict.fromkeys([*(entry.datasets or []), problem.dataset]))
+    run.methods += methods.values()
+    return Results(results.folder, pd.concat(tables, ignore_index=True), run, homes)
+
+
+def read_with_baselines(folder: Path, readers: Sequence[Path] = ()) -> Results:
+    """A folder's results as reports show them. A baseline that is gone is named in the run's `left_out`."""
+    results, baselines = read_results(folder), []
+    readers = [*readers, folder.resolve()]
+    for entry in results.run.baselines:
+        home = (packaged("results") / entry.name if entry.folder is None else folder / entry.folder).resolve()
+        if home in readers:  # two experiments may be each other's baseline
+            continue
+        try:
+            baselines.append(Baseline(entry, home, readers))
+        except MilrunError as error:
+            # Pages are passed on, so they name no place on this machine.
+            cause = str(error).replace(str(home), entry.folder or entry.name)
+            results.run.left_out.append(f"The baseline {entry.name} is left out. {cause}")
+    return joined(results, baselines)

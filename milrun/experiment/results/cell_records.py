@@ -12,7 +12,7 @@ from milrun.experiment.planning.plan import Cell
 from milrun.experiment.results.cells import CellResults, Row
 from milrun.experiment.results.folder import CELL
 from milrun.experiment.results.predictions import FoldName, Line, prediction_lines
-from milrun.experiment.results.run_file import CellInfo, Machine, ProblemInfo, Versions
+from milrun.experiment.results.run_file import CellInfo, Failure, Machine, ProblemInfo, Versions
 from milrun.experiment.running.fold import Fold
 
 # One bag cannot show a measure that is taken class by class.
@@ -31,6 +31,7 @@ class CellRecords:
     def __init__(self, cell: Cell, config: Config) -> None:
         self.cell, self._config = cell, config
         self.rows: dict[FoldName, Row] = {}
+        self.errors: dict[FoldName, str] = {}
         self._predictions: dict[FoldName, list[Line]] = {}
         self._raws: dict[FoldName, Row] = {}
         self._grids: dict[FoldName, dict[str, np.ndarray]] = {}
@@ -41,8 +42,7 @@ class CellRecords:
     def is_finished(self) -> bool:
         return 0 < len(self.rows) == len(self.cell.folds)
 
-    def add(self, fold: Fold, record: Row, machine: Machine) -> None:
-        """Take in one fold's record. `machine` stands in if the record does not name its own."""
+    def add(self, fold: Fold, record: Row) -> None:
         cell, problem, name = self.cell, self.cell.problem.description, (fold.repeat, fold.index)
         assert cell.method is not None and problem is not None
         found, raw = record["row"], record["raw"]
@@ -63,12 +63,12 @@ class CellRecords:
             if len(fold.test) == 1:
                 row |= dict.fromkeys(_NEED_SEVERAL_BAGS, np.nan)
         if grid := record.get("grid"):
-            measures = grid["measures"] if "measures" in grid else {"accuracy": grid["accuracies"]}
             self._points = grid["points"]
-            self._grids[name] = {measure: np.array(values) for measure, values in measures.items()}
+            self._grids[name] = {measure: np.array(values) for measure, values in grid["measures"].items()}
         self.rows[name] = row
         self._predictions[name] = list(prediction_lines(cell.name, name, raw, problem, cell.problem.bag_ids))
-        self._machines.add(Machine(**record["machine"]) if "machine" in record else machine)
+        if record["machine"]:
+            self._machines.add(Machine(**record["machine"]))
 
     def results(self) -> CellResults:
         """The cell's results so far. Best of grid and pooled measures wait until all folds are in."""
@@ -78,6 +78,8 @@ class CellRecords:
             problem=cell.problem.name,
             method=cell.label,
             planned_folds=len(cell.folds) or None,
+            finished_folds=len(self.rows),
+            failed_folds=len(self.errors),
             settings=cell.settings,
             key=cell.key,
             versions=cell.versions or Versions(),
@@ -87,16 +89,19 @@ class CellRecords:
             self._add_best_of_grid(info)
         if self.is_finished and self._raws:
             info.pooled = self._pooled()
-        return CellResults(info, dict(self.rows), dict(self._predictions))
+        place = dict(zip(CELL, cell.name, strict=True))
+        failures = [
+            Failure(**place, repeat=repeat, fold=fold, error=error)
+            for (repeat, fold), error in sorted(self.errors.items())
+        ]
+        return CellResults(info, dict(self.rows), dict(self._predictions), failures)
 
     def _add_best_of_grid(self, info: CellInfo) -> None:
         names = sorted(self._grids)
         grids = [self._grids[name] for name in names]
-        # Records of milrun 0.1.0 hold accuracy alone, and count idle points too.
-        if len({len(grid["accuracy"]) for grid in grids}) > 1:
+        # Folds that two releases computed may not have tried the same points.
+        if len({len(values) for grid in grids for values in grid.values()}) != 1:
             return
-        if any(len(grid) == 1 for grid in grids):
-            grids = [{"accuracy": grid["accuracy"]} for grid in grids]
         best = best_points(grids, len(self._points), self._config.alpha)
         for measure, (point, values) in best.items():
             if not (self._raws and measure in _NEED_SEVERAL_BAGS):

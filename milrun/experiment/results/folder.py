@@ -1,38 +1,53 @@
 """Reading an experiment's folder, and the layout of its tables. docs/results.md describes the files."""
 
 import io
+import json
 import os
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from milrun.errors import MilrunError, MilrunWarning
 from milrun.evaluation.measures import MEASURES, SCORES, Measure, measures_to_show
 from milrun.evaluation.scoring import derived
+from milrun.experiment.results.migration import upgrade_run
+from milrun.experiment.results.predictions import PREDICTIONS
 from milrun.experiment.results.records import RecordStore
-from milrun.experiment.results.run_file import CellName, Run, read_run
+from milrun.experiment.results.run_file import RESULTS_FORMAT, CellName, Run
 from milrun.text import escape_cell, unescape_cell
 
 CELL = ["dataset", "problem", "method"]
-# These keep their places, for programs that read by position. Further measures follow them.
+FILES = ("run.json", "folds.csv", PREDICTIONS, "summary.csv", "summary.md")
+# Columns never move, so those of any other measure go at the end of folds.csv and of summary.csv.
+PLACED_SCORES = """
+    precision recall f_alpha f_alpha_printed auc_pr roc_auc instance_accuracy accuracy balanced_accuracy
+    bag_precision bag_recall bag_f_alpha bag_f_alpha_printed bag_auc_pr bag_roc_auc hamming_loss ranking_loss
+    one_error coverage average_precision
+""".split()  # noqa: SIM905
 _FIRST_COLUMNS = """
     dataset problem method repeat fold precision recall f_alpha auc_pr accuracy fit_seconds search_seconds
     predict_seconds embedding_dim params method_id f_alpha_printed bag_precision bag_recall bag_f_alpha
     bag_f_alpha_printed bag_auc_pr label_noise best_of_grid_accuracy warnings
 """.split()  # noqa: SIM905
+_PLACED_COLUMNS = [*_FIRST_COLUMNS, *PLACED_SCORES, *(MEASURES[name].best_of_grid for name in PLACED_SCORES)]
 COLUMNS = list(
-    dict.fromkeys([*_FIRST_COLUMNS, *(each.name for each in SCORES), *(each.best_of_grid for each in SCORES)])
+    dict.fromkeys([*_PLACED_COLUMNS, *(name for each in SCORES for name in (each.name, each.best_of_grid))])
 )
 TEXT_COLUMNS = [*CELL, "params", "method_id", "warnings"]
 COLUMN_TYPES: dict[str, Any] = (
     dict.fromkeys(COLUMNS, float) | dict.fromkeys(TEXT_COLUMNS, str) | {"repeat": int, "fold": int}
 )
+
+
+class NewerFormatError(MilrunError):
+    """The folder was written by a later milrun."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +77,18 @@ class FoldRecord:
 
 @dataclass(frozen=True)
 class Results:
-    """An experiment's folder: `folds` is folds.csv (empty text is ""), and `run` is run.json."""
+    """An experiment's folder: `folds` is folds.csv (empty text is ""), and `run` is run.json.
+
+    `homes` has the folder of each cell that was joined from a baseline.
+    """
 
     folder: Path
     folds: pd.DataFrame
     run: Run
+    homes: dict[CellName, Path] = field(default_factory=dict)
+
+    def store_of(self, cell: CellName) -> RecordStore:
+        return RecordStore(self.homes.get(cell, self.folder))
 
     @cached_property
     def measured(self) -> pd.DataFrame:
@@ -87,25 +109,20 @@ class Results:
         self, dataset: str | None = None, problem: str | None = None, method: str | None = None
     ) -> Iterator[FoldRecord]:
         """The raw predictions behind the rows of `folds`, as far as `records/` holds them."""
-        store = RecordStore(self.folder)
         keys = {cell.name: cell.key for cell in self.run.cells}
         for *name, repeat, fold in self.folds[[*CELL, "repeat", "fold"]].itertuples(index=False):
-            key = keys.get((name[0], name[1], name[2]))
+            cell = name[0], name[1], name[2]
             wanted = all(
                 want in (None, part) for want, part in zip((dataset, problem, method), name, strict=True)
             )
-            if wanted and key and (record := store.read(key, repeat, fold)):
+            if wanted and keys.get(cell) and (record := self.store_of(cell).read(keys[cell], repeat, fold)):
                 arrays: dict[str, Any] = {
-                    field: None if values is None else np.asarray(values)
-                    for field, values in record["raw"].items()
+                    part: None if values is None else np.asarray(values)
+                    for part, values in record["raw"].items()
                 }
                 yield FoldRecord(
                     dataset=name[0], problem=name[1], method=name[2], repeat=repeat, fold=fold, **arrays
                 )
-
-
-def cell_name(row: dict[str, Any]) -> CellName:
-    return row["dataset"], row["problem"], row["method"]
 
 
 def folds_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -151,13 +168,37 @@ def read_folds(path: Path) -> pd.DataFrame:
         raise MilrunError(f"Cannot read {path}: {cause}.") from error
 
 
+def read_run(path: Path) -> Run:
+    try:
+        content = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise MilrunError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise MilrunError(f"{path} was not written by milrun: it has no format version.")
+    if content["format"] > RESULTS_FORMAT:
+        raise NewerFormatError(
+            f"{path} has format {content['format']}; this milrun reads up to {RESULTS_FORMAT}. "
+            "Upgrade milrun."
+        )
+    try:
+        run = Run.model_validate(content)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise MilrunError(
+            f"{path} is damaged at {'.'.join(map(str, problem['loc']))}: {problem['msg']}."
+        ) from None
+    if run.format < RESULTS_FORMAT:
+        upgrade_run(run, content)
+    return run
+
+
 def read_results(folder: str | os.PathLike[str]) -> Results:
-    """Read the folder that `milrun experiment` wrote. Cells whose rows are missing count as partial."""
+    """A folder's own results, without its baselines. Cells whose rows are missing count as partial."""
     folder = Path(folder)
     for name in ("folds.csv", "run.json"):
         if not (folder / name).is_file():
             raise MilrunError(f"{folder} holds no results: {name} is missing. `milrun experiment` writes it.")
-    run, folds = read_run(folder), read_folds(folder / "folds.csv")
+    run, folds = read_run(folder / "run.json"), read_folds(folder / "folds.csv")
     counts, lost = folds.groupby(CELL).size().to_dict(), 0
     for cell in run.cells:
         if cell.finished_folds > (found := counts.get(cell.name, 0)):

@@ -1,4 +1,4 @@
-"""The store of finished folds: one small gzipped JSON file each, in a folder named by its cell's key."""
+"""The cache of finished folds: one small gzipped JSON file each, in a folder named by its cell's key."""
 
 import gzip
 import json
@@ -6,6 +6,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+from milrun.experiment.results.migration import upgraded_record
+from milrun.experiment.results.run_file import CellInfo
 from milrun.files import atomic_write
 
 RECORD_FORMAT = 1
@@ -43,10 +45,13 @@ class RecordStore:
             record = json.loads(gzip.decompress(self._path(key, repeat, fold).read_bytes()))
         except (OSError, EOFError, ValueError, zlib.error):
             return None
-        return record if isinstance(record, dict) and record.get("format") == RECORD_FORMAT else None
+        is_record = isinstance(record, dict) and record.get("format") == RECORD_FORMAT
+        return upgraded_record(record) if is_record else None
 
-    def count(self, key: str) -> int:
-        return len(list((self.folder / key).glob("*.json.gz"))) if key else 0
+    def holds(self, cell: CellInfo) -> bool:
+        """Whether it has a record for each of the cell's finished folds."""
+        count = len(list((self.folder / cell.key).glob("*.json.gz"))) if cell.key else 0
+        return count >= cell.finished_folds
 
     def rename(self, old_key: str, new_key: str) -> None:
         if (self.folder / old_key).is_dir() and not (self.folder / new_key).exists():

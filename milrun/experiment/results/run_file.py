@@ -2,26 +2,19 @@
 
 import json
 import math
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from milrun.data.catalogue.entries import lookup_dataset
 from milrun.data.source import DataSource
-from milrun.errors import MilrunError
 from milrun.evaluation.measures import DEFAULT_METRICS
 from milrun.experiment.config.schema import Protocol
-from milrun.experiment.running.environment import software
 
-RESULTS_FORMAT = 1
+RESULTS_FORMAT = 2
 
 CellName = tuple[str, str, str]
 Status = Literal["complete", "partial", "failed", "not run", "outdated"]
-
-
-class NewerFormatError(MilrunError):
-    """The folder was written by a later milrun."""
 
 
 class Machine(BaseModel, frozen=True):
@@ -115,13 +108,20 @@ class MethodInfo(BaseModel):
     sweep_of: str | None = None
     sweep: dict[str, Any] = {}
     baseline: str | None = None
-    # milrun 0.1.0 keyed its records by this hash, which is needed to find them.
-    code_version: str | None = None
 
     @model_validator(mode="after")
     def _count_points(self) -> Self:
         self.grid_points = self.grid_points or math.prod(map(len, self.grid.values()))
         return self
+
+
+class BaselineInfo(BaseModel):
+    """An entry of `baselines`. `folder` is relative to the results, or None for shipped results."""
+
+    name: str
+    folder: str | None = None
+    methods: list[str] | None = None
+    datasets: list[str] | None = None
 
 
 class _InCell(BaseModel):
@@ -173,7 +173,10 @@ class Failure(_InCell):
 
 
 class Run(BaseModel):
-    """All of run.json. `machine` and `versions` are the latest run's; each cell names its own machines."""
+    """All of run.json. `machine` and `versions` are the latest run's; each cell names its own machines.
+
+    Joining the baselines adds their `cells` and `methods`, and says in `left_out` what could not be added.
+    """
 
     format: int = RESULTS_FORMAT
     name: str = ""
@@ -182,6 +185,8 @@ class Run(BaseModel):
     complete: bool = False
     wall_seconds: float = 0
     config: StoredConfig = StoredConfig()
+    baselines: list[BaselineInfo] = []
+    left_out: list[str] = []
     datasets: list[ProblemInfo] = []
     methods: list[MethodInfo] = []
     cells: list[CellInfo] = []
@@ -202,50 +207,10 @@ class Run(BaseModel):
         return next((each for each in self.cells if each.name == (dataset, problem, method)), None)
 
     def as_json(self) -> str:
-        content = self.model_dump(exclude={"methods": {"__all__": {"code_version"}}})
+        content = self.model_dump(exclude={"left_out"})
         content["config"] = self.config.model_dump(exclude_none=True)
         content["cells"] = [
             {key: value for key, value in cell.items() if value not in (None, {}) or key == "planned_folds"}
             for cell in content["cells"]
         ]
         return json.dumps(content, indent=1, default=str) + "\n"
-
-
-def _fill_in(run: Run) -> None:
-    """Work out what milrun 0.1.0 did not write."""
-    if not run.machine.software:
-        run.machine = run.machine.model_copy(update={"software": software(run.versions)})
-    for cell in run.cells:
-        if "versions" not in cell.model_fields_set:
-            method = run.method(cell.method, cell.dataset)
-            cell.code_version, cell.machines = method.code_version if method else None, [run.machine]
-    for problem in run.datasets:
-        folds = run.config.protocol.folds
-        if problem.protocol != "cross-validation":
-            cells = (cell for cell in run.cells if cell.name[:2] == (problem.dataset, problem.problem))
-            folds = max((cell.planned_folds or 0 for cell in cells), default=0)
-        problem.test_to_train = problem.test_to_train or 1 / max(folds - 1, 1)
-
-
-def read_run(folder: Path) -> Run:
-    path = folder / "run.json"
-    try:
-        content = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise MilrunError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
-        raise MilrunError(f"{path} was not written by milrun: it has no format version.")
-    if content["format"] > RESULTS_FORMAT:
-        raise NewerFormatError(
-            f"{path} has format {content['format']}; this milrun reads up to {RESULTS_FORMAT}. "
-            "Upgrade milrun."
-        )
-    try:
-        run = Run.model_validate(content)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise MilrunError(
-            f"{path} is damaged at {'.'.join(map(str, problem['loc']))}: {problem['msg']}."
-        ) from None
-    _fill_in(run)
-    return run

@@ -8,16 +8,16 @@ import pandas as pd
 
 from milrun.evaluation.measures import MEASURES, SCORES
 from milrun.evaluation.statistics import confidence_interval
-from milrun.experiment.results.folder import CELL, Results
+from milrun.experiment.results.folder import CELL, PLACED_SCORES, Results
 from milrun.experiment.results.run_file import CellInfo, Run
 
-# These keep their places in summary.csv, for programs that read by position.
 _FIRST_MEASURES = """
     precision recall f_alpha f_alpha_printed auc_pr accuracy runtime bag_precision bag_recall bag_f_alpha
     bag_f_alpha_printed bag_auc_pr fit_seconds search_seconds predict_seconds embedding_dim
     best_of_grid_accuracy
 """.split()  # noqa: SIM905
-_SUMMARISED = list(dict.fromkeys([*_FIRST_MEASURES, *MEASURES, *(each.best_of_grid for each in SCORES)]))
+_PLACED = [*_FIRST_MEASURES, *PLACED_SCORES, *(MEASURES[name].best_of_grid for name in PLACED_SCORES)]
+_SUMMARISED = list(dict.fromkeys([*_PLACED, *MEASURES, *(each.best_of_grid for each in SCORES)]))
 _NEED_POSITIVES = [each.name for each in SCORES if each.best_with]
 
 
@@ -33,17 +33,30 @@ def _cell_summary(cell: CellInfo, folds: pd.DataFrame, run: Run) -> dict[str, An
     defined = {name: values[~np.isnan(values)] for name, values in zip(_SUMMARISED, table.T, strict=True)}
     fewest = min(filter(None, (len(defined[name]) for name in _NEED_POSITIVES)), default=cell.finished_folds)
     defined |= {name: np.array([value]) for name, value in cell.pooled.items()}
-    for name, values in defined.items():
-        row[f"{name}_mean"] = values.mean() if len(values) else math.nan
-        row[f"{name}_std"] = values.std(ddof=1) if len(values) > 1 else math.nan
-        if name == _FIRST_MEASURES[-1]:
-            row["undefined_folds"] = 0 if cell.pooled else cell.finished_folds - fewest
     problem = run.problem(cell.dataset, cell.problem)
-    for measure in SCORES:
-        ends = confidence_interval(defined[measure.name], problem.test_to_train if problem else math.nan)
-        low, high = np.clip(ends, *measure.bounds)
-        row |= {f"{measure.name}_ci_low": low, f"{measure.name}_ci_high": high}
-    return row
+
+    def means(name: str) -> dict[str, float]:
+        values = defined[name]
+        return {
+            f"{name}_mean": values.mean() if len(values) else math.nan,
+            f"{name}_std": values.std(ddof=1) if len(values) > 1 else math.nan,
+        }
+
+    def interval(name: str) -> dict[str, float]:
+        ends = confidence_interval(defined[name], problem.test_to_train if problem else math.nan)
+        return dict(
+            zip((f"{name}_ci_low", f"{name}_ci_high"), np.clip(ends, *MEASURES[name].bounds), strict=True)
+        )
+
+    parts = [
+        *map(means, _FIRST_MEASURES),
+        {"undefined_folds": 0 if cell.pooled else cell.finished_folds - fewest},
+        *(means(name) for name in _PLACED if name not in _FIRST_MEASURES),
+        *map(interval, PLACED_SCORES),
+        *(means(name) for name in _SUMMARISED if name not in _PLACED),
+        *(interval(each.name) for each in SCORES if each.name not in PLACED_SCORES),
+    ]
+    return row | {column: value for part in parts for column, value in part.items()}
 
 
 def summary_table(results: Results) -> pd.DataFrame:

@@ -4,13 +4,14 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
 from milrun.evaluation.measures import DEFAULT_METRICS, HEADLINES, MEASURES, Measure
-from milrun.experiment.results.folder import Results
+from milrun.experiment.results.folder import Results, csv_text
 from milrun.experiment.results.run_file import Run
 from milrun.experiment.results.summary import summary_table
 from milrun.text import escape_markdown, one_line, rounded
@@ -89,8 +90,8 @@ def _mean_rows(cells: pd.DataFrame, columns: Columns) -> Iterator[list[str]]:
         yield [str(method), *figures, f"{rows['folds'].sum()}{', outdated' * ('outdated' in statuses)}"]
 
 
-def _tables(results: Results) -> Iterator[Table]:
-    summary, run = summary_table(results), results.run
+def _tables(results: Results, summary: pd.DataFrame) -> Iterator[Table]:
+    run = results.run
     for dataset, cells in summary[summary["status"] != "not run"].groupby("dataset", sort=False):
         problems = [entry for entry in run.datasets if entry.dataset == dataset]
         columns = _columns(results, str(dataset), cells)
@@ -121,6 +122,7 @@ def _tables(results: Results) -> Iterator[Table]:
 def _cautions(run: Run) -> Iterator[str]:
     if run.quick:
         yield "Quick run: a small sample of the problems, folds, bags and grid. Do not report it."
+    yield from run.left_out
     outdated = dict.fromkeys(cell.method for cell in run.cells if cell.outdated)
     if outdated:
         advice = " Run them again." * any(cell.outdated and not cell.baseline for cell in run.cells)
@@ -156,15 +158,21 @@ def _rendered(table: Table, style: str, escape: Callable[[str], str]) -> str:
     return tabulate(rows, table.headings, style, disable_numparse=True)
 
 
-def summary_markdown(results: Results) -> str:
+def _markdown(results: Results, summary: pd.DataFrame) -> str:
     run = results.run
     parts = [f"# {escape_markdown(run.name)}", escape_markdown(run.description).strip()]
     parts += [f"**{escape_markdown(caution)}**" for caution in _cautions(run)]
-    for table in _tables(results):
+    for table in _tables(results, summary):
         parts += [f"## {escape_markdown(table.title)}", escape_markdown(table.note).strip()]
         parts.append(_rendered(table, "github", escape_markdown))
     parts += map(escape_markdown, dict.fromkeys([*_notes(run), *_method_notes(run)]))
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def summary_files(results: Results) -> dict[Path, str]:
+    """What summary.csv and summary.md should hold."""
+    summary, folder = summary_table(results), results.folder
+    return {folder / "summary.csv": csv_text(summary), folder / "summary.md": _markdown(results, summary)}
 
 
 def _wrapped(*paragraphs: str) -> list[str]:
@@ -217,7 +225,7 @@ def _footer(run: Run, shows_best_of_grid: bool) -> list[str]:
 
 def summary_text(results: Results) -> str:
     """The most detail that fits one screen: every problem, each data set's means, or one overview."""
-    tables = list(_tables(results))
+    tables = list(_tables(results, summary_table(results)))
     sums = [table for table in tables if not table.is_detail]
     room = SCREEN_LINES - len(_footer(results.run, shows_best_of_grid=True))
     for chosen in (tables, sums):

@@ -157,8 +157,8 @@ def _unwritten(ledger: Ledger) -> list[str]:
 def _failure_message(ledger: Ledger, log: Path) -> str:
     counts = Counter(
         f"{cell.label} on {cell.problem.title}: {error}"
-        for cell, errors in ledger.failures.items()
-        for error in errors.values()
+        for cell, records in ledger.computed.items()
+        for error in records.errors.values()
     )
     lines = [f"  {count} x {message}" for message, count in counts.most_common(_MOST_MESSAGES)]
     more = [f"  ... and {len(counts) - _MOST_MESSAGES} more."] if len(counts) > _MOST_MESSAGES else []
@@ -178,6 +178,7 @@ def execute(
 ) -> Results:
     with locked(folder):
         ledger = Ledger(plan, folder, force)
+        ledger.prepare()
         pending = _pending(plan, ledger, force)
         if progress:
             total = sum(len(cell.folds) for cell in plan.selected)
@@ -243,7 +244,7 @@ def run_experiment(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> pd.DataFrame:
-    """Run an experiment, write its folder, and return its folds.csv.
+    """Run an experiment, write its folder, and return its folds.csv, followed by the baselines' rows.
 
     Parameters
     ----------

@@ -11,7 +11,7 @@ import pandas as pd
 from milrun.errors import MilrunError, choices_hint
 from milrun.evaluation import statistics
 from milrun.evaluation.measures import MEASURES, Measure
-from milrun.experiment.results.folder import read_results
+from milrun.experiment.results.baselines import read_with_baselines
 from milrun.reporting.comparison.scores import Score, gather_scores
 from milrun.reporting.folders import experiment_folders, no_results, shipped_folders
 from milrun.reporting.ranking import largest_block
@@ -113,7 +113,9 @@ def _studies(folders: Sequence[Path]) -> list[Study]:
         if not (inside := experiment_folders(shipped or folder)):
             raise no_results(folder)
         found += inside
-    studies = [Study(read_results(folder)) for folder in {each.resolve(): each for each in found}.values()]
+    studies = [
+        Study(read_with_baselines(folder)) for folder in {each.resolve(): each for each in found}.values()
+    ]
     for study in studies:
         measured = study.measured
         for name in measured.cells:

@@ -6,7 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from milrun import __version__
-from milrun.experiment.results.folder import read_results
+from milrun.experiment.results.baselines import read_with_baselines
 from milrun.reporting.folders import LOCAL_RESULTS, experiment_folders, no_results, shipped_folders
 from milrun.reporting.output import check_replaceable, write_files
 from milrun.reporting.page.blocks import Chapter, Section
@@ -64,7 +64,7 @@ def report_html(
 
     `opening` may add a first chapter, and `after_scores` a section to each experiment's.
     """
-    studies = [Study(read_results(folder)) for folder in folders]
+    studies = [Study(read_with_baselines(folder)) for folder in folders]
     chapters = [_chapter(study, after_scores) for study in studies]
     title = chapters[0].title if len(chapters) == 1 else "Results"
     if first := opening(studies):

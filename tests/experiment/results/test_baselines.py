@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from milrun.errors import MilrunError, MilrunWarning
+from milrun.experiment.results.baselines import read_with_baselines
 from milrun.experiment.results.folder import read_results
+from milrun.reporting.comparison.table import compare_folders
 from milrun.resources import packaged
 
 PROTOCOL = {"folds": 4, "repeats": 2}
@@ -28,14 +30,14 @@ def test_finished_rows_are_brought_in_and_not_rerun(study, earlier):
     assert not study.calls()
     expected = earlier[earlier.repeat == 0].assign(dataset="renamed")
     assert folds[4:].reset_index(drop=True).equals(expected.reset_index(drop=True))
-    run = read_results(study.out).run
-    assert [(cell.baseline, cell.status) for cell in run.cells[1:]] == [("earlier", "complete")] * 2
-    assert run.method("spy", "renamed").id == "probes.Spy"
+    results = read_with_baselines(study.out)
+    assert results.folds.equals(folds)
+    assert [(cell.baseline, cell.status) for cell in results.run.cells[1:]] == [("earlier", "complete")] * 2
+    assert results.run.method("spy", "renamed").id == "probes.Spy"
     assert "earlier, not rerun: spy, probes.Scoring" in (study.out / "summary.md").read_text()
-    assert (
-        pd.read_csv(study.out / "predictions.csv.gz").groupby(["dataset", "method"]).size().tolist()
-        == [24] * 3
-    )
+    assert study.summary().index.tolist() == ["probes.Bare", "spy", "probes.Scoring"]
+    for name in ("folds.csv", "predictions.csv.gz"):
+        assert set(pd.read_csv(study.out / name).method) == {"probes.Bare"}
     assert len(study.run(["probes.Bare"], datasets=datasets)) == 4
 
 
@@ -71,6 +73,38 @@ def test_a_difference_is_named_before_any_work(study, earlier, change, message):
     assert not study.out.exists()
 
 
+def test_reports_show_a_baseline_as_it_is_now_and_wherever_both_folders_move(study, earlier):
+    study.run(["probes.Bare"], baselines=["earlier"])
+    methods = [study.spy(), {"name": "probes.Scoring", "params": {"shift": 9}}]
+    study.run(methods, {"out": study.folder / "earlier"}, name="earlier", protocol=PROTOCOL)
+    (moved := study.folder / "moved").mkdir()
+    for name in ("earlier", "out"):
+        shutil.move(study.folder / name, moved)
+    results = read_with_baselines(moved / "out")
+    assert results.folds.query("method == 'probes.Scoring'").accuracy.tolist() == [0.5] * 4
+    assert len(list(results.records())) == 12
+
+
+@pytest.mark.parametrize("cause", ["holds no results", "`protocol.seed` differs"])
+def test_a_baseline_that_is_gone_or_has_other_splits_is_left_out_and_named(study, earlier, cause):
+    study.run(["probes.Bare"], baselines=["earlier"])
+    shutil.rmtree(study.folder / "earlier")
+    if "seed" in cause:
+        study.run(["probes.Scoring"], {"out": study.folder / "earlier"}, protocol={"folds": 4, "seed": 1})
+    table = compare_folders([study.out])
+    assert table.rows == ["probes.Bare"]
+    assert cause in table.cautions[0] and str(study.folder) not in table.cautions[0]
+
+
+def test_two_experiments_may_be_each_others_baseline(study):
+    first, second = ({"out": study.folder / name} for name in "ab")
+    study.run(["probes.Bare"], first)
+    study.run(["probes.Scoring"], second, baselines=["a"])
+    study.run(["probes.Bare"], first, baselines=["b"])
+    for name in "ab":
+        assert len(read_with_baselines(study.folder / name).folds) == 8
+
+
 def test_a_baseline_is_never_written_to(study, earlier):
     with pytest.raises(MilrunError, match="one of this config's baselines"):
         study.run(["probes.Bare"], {"out": study.folder / "earlier", "force": True}, baselines=["earlier"])
@@ -100,3 +134,9 @@ def test_the_shipped_results_pair_with_a_users_folds(study):
     assert len(on_musk) == 20 + len(shipped)
     ours, theirs = (on_musk.accuracy[on_musk.method == label].to_numpy() for label in ("mine", "mild-b"))
     assert (ours == theirs).sum() >= 9  # another processor may tip a tie in one fold
+
+
+def test_a_shipped_fold_that_two_baselines_bring_counts_once(study):
+    baselines = [{"name": name, "methods": "milds"} for name in ("milds_benchmarks", "modern_baselines")]
+    study.run(["probes.Bare"], baselines=baselines, datasets=["musk1"], protocol={"folds": 10})
+    assert compare_folders([study.out]).cautions[-1].endswith("10 of the 20 folds in study.")

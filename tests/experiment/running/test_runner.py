@@ -187,10 +187,10 @@ def test_labels_stay_text(study):
 
 def test_a_newer_results_format_is_refused_and_left_alone(study):
     study.out.mkdir()
-    (study.out / "run.json").write_text('{"format": 2}')
+    (study.out / "run.json").write_text('{"format": 99}')
     with pytest.raises(MilrunError, match="Upgrade milrun"):
         study.run(["probes.Bare"])
-    assert study.run_json() == {"format": 2}
+    assert study.run_json() == {"format": 99}
 
 
 def test_the_memory_estimate_is_told_the_number_of_classes(study, monkeypatch):
