@@ -3,7 +3,7 @@
 A node draws features at random and takes the cut of least Gini impurity among them. With at most 64
 bins per feature, one integer marks the bins that a node occupies, so a small node costs little.
 
-MIForest grows 600 trees a fit, each on labels of its own. These grow several times faster than
+MIForest grows hundreds of trees a fit, each on labels of its own. These grow several times faster than
 scikit-learn's (benchmarks/svm_and_forest.py), and a model file can hold them without a pickle.
 """
 

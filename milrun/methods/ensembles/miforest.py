@@ -12,18 +12,17 @@ from milrun.methods.core.training import TrainingSet
 from milrun.methods.ensembles.forest import Binned, Forest, Tree, add_votes, bin_features, grow_tree
 from milrun.numerics.thresholds import most_accurate_threshold
 
+_MOST_UNREST = 0.8
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MIForest(BagClassifier):
     """MIForest: a random forest that anneals the hidden labels of its training instances.
 
-    The first forest gives each instance its bag's label. In each later round, every tree is regrown on
-    labels of its own, drawn from a distribution that sharpens around the forest's vote as the temperature
-    falls; each bag's likeliest instance keeps the bag's label. A bag's score is its highest posterior.
+    The first forest gives each instance its bag's label. In each later round, trees are regrown on labels of
+    their own, drawn from a distribution that sharpens around the forest's vote as the temperature T falls;
+    each bag's likeliest instance keeps the bag's label. A bag's score is its highest posterior.
     It takes any number of classes at once. With two, negative bags stay negative.
-
-    With many classes the first, hot rounds draw most labels at random, and later rounds do not recover
-    them. `n_rounds=0` and `pooling="mean"` then do much better, as on COREL.
 
     Parameters
     ----------
@@ -31,12 +30,17 @@ class MIForest(BagClassifier):
     max_depth : int
     max_features : int or "sqrt"
         How many features each node tries.
+    annealing : {"posterior", "margin"}
+        "posterior" regrows each tree with the chance u = min(0.8, T), and draws a label from the forest's
+        posterior with that chance, or else takes the likeliest. "margin" regrows every tree on labels from
+        softmax(margin / T), which with many classes are mostly random, and does harm.
     n_rounds : int
         Rounds of annealing. 0 gives a plain random forest on the bags' labels.
     cooling : float
         The temperature of round r = 0, 1, ... is exp(-cooling r).
     pooling : {"max", "mean"}
-        Whether a bag's score is the highest posterior of its instances, or their mean.
+        Whether a bag's score is the highest posterior of its instances, or their mean. The mean does better
+        where most instances show their bag's class, as on COREL.
     threshold : float or None
         With two classes, an instance is positive when its posterior is above this. None takes the value
         that classifies the most training bags correctly, by their instances' out-of-bag posteriors.
@@ -51,17 +55,20 @@ class MIForest(BagClassifier):
 
     Notes
     -----
-    Cost: `n_estimators` (`n_rounds` + 1) trees, each about n_instances × depth × `max_features` steps.
+    Cost: up to `n_estimators` (`n_rounds` + 1) trees, each about n_instances × depth × `max_features` steps.
     """
 
     id = "miforest"
     title = "MIForest"
+    version = 2
     reference = (
         "Leistner, Saffari and Bischof. MIForests: multiple-instance learning with randomized trees. "
         "ECCV 2010."
     )
     departures = (
-        "The annealed loss is minus the forest's margin; each tree keeps its bootstrap sample.",
+        "The paper's annealed loss is unknown to us. Our first reading, minus the forest's margin, is "
+        "annealing='margin' with 11 rounds and cooling 0.5. The default, chosen after that fell short, "
+        "follows a semi-supervised relative of the method. Each tree keeps its bootstrap sample.",
         "Trees take the best Gini cut among 64 quantile bins of √d random features.",
         "With two classes, negative bags stay negative and the threshold is chosen on out-of-bag scores "
         "of the training bags.",
@@ -75,8 +82,9 @@ class MIForest(BagClassifier):
     n_estimators: Count = 50
     max_depth: Count = 20
     max_features: Count | Literal["sqrt"] = "sqrt"
-    n_rounds: Whole = 11
-    cooling: Positive = 0.5
+    annealing: Literal["posterior", "margin"] = "posterior"
+    n_rounds: Whole = 5
+    cooling: Positive = 0.25
     pooling: Literal["max", "mean"] = "max"
     threshold: OpenShare | None = None
     class_weight: ClassWeight = None
@@ -95,10 +103,20 @@ class MIForest(BagClassifier):
         for round_number in range(self.n_rounds):
             # All trees vote. Out-of-bag votes would wear the positive bags down to one instance each.
             posterior = mean_votes(binned, trees, [hidden] * len(trees))
-            chances = label_chances(train, posterior, np.exp(-self.cooling * round_number)).cumsum(axis=1)
-            trees = [
-                grow_tree(binned.codes, draw_labels(chances, rng), sample, *shape, rng) for sample in samples
-            ]
+            temperature, regrown = np.exp(-self.cooling * round_number), np.arange(len(trees))
+            if self.annealing == "margin":
+                chances = annealed(posterior, temperature)
+            else:
+                unrest = min(_MOST_UNREST, temperature)
+                chances = (
+                    unrest * posterior + (1 - unrest) * np.eye(train.n_classes)[posterior.argmax(axis=1)]
+                )
+                regrown = np.flatnonzero(rng.random(len(trees)) < unrest)
+            cumulative = with_fixed_labels(train, posterior, chances).cumsum(axis=1)
+            for tree in regrown:
+                trees[tree] = grow_tree(
+                    binned.codes, draw_labels(cumulative, rng), samples[tree], *shape, rng
+                )
         self.forest_ = Forest.of(trees, binned)
 
         self.threshold_ = self.threshold if train.n_classes == 2 else None
@@ -159,13 +177,12 @@ def annealed(posterior: np.ndarray, temperature: float) -> np.ndarray:
     return q / q.sum(axis=1, keepdims=True)
 
 
-def label_chances(train: TrainingSet, posterior: np.ndarray, temperature: float) -> np.ndarray:
-    """`annealed`, except that the instances whose label is fixed are certain to draw it."""
+def with_fixed_labels(train: TrainingSet, posterior: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The `chances`, except that the instances whose label is fixed are certain to draw it."""
     bags = train.bags
     inherited = train.y[bags.bag_of]
     fixed = inherited == 0 if train.n_classes == 2 else np.zeros(bags.n_instances, dtype=bool)
     fixed[bags.bag_argmax(posterior[np.arange(bags.n_instances), inherited])] = True
-    chances = annealed(posterior, temperature)
     chances[fixed] = np.eye(train.n_classes)[inherited[fixed]]
     return chances
 

@@ -40,11 +40,22 @@ def test_every_tree_gets_labels_of_its_own_that_agree_with_the_bags(classes, mon
 
     monkeypatch.setattr(miforest, "grow_tree", recording)
     bags, y = bags_with_one_key(classes * 10)
-    MIForest(n_estimators=5, n_rounds=3, random_state=0).fit(bags, y)
+    MIForest(n_estimators=5, annealing="margin", n_rounds=3, random_state=0).fit(bags, y)
     assert len(given) == 20
     assert (np.array(given) == y[:, None]).any(axis=2).all()
     assert not np.array_equal(given[5], given[6])
     assert np.array(given)[:, y == 0].any() == (len(classes) > 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*predicts one class")
+def test_a_likely_class_is_mostly_drawn_however_many_classes_there_are(monkeypatch):
+    posterior, drawn, grow = np.array([0.6, *[0.4 / 19] * 19]), [], miforest.grow_tree
+    monkeypatch.setattr(miforest, "mean_votes", lambda binned, *_: np.tile(posterior, (1200, 1)))
+    monkeypatch.setattr(miforest, "grow_tree", lambda *given: drawn.append(given[1]) or grow(*given))
+    bags, y = bags_with_one_key(list(range(20)) * 10)
+    MIForest(n_estimators=100, n_rounds=1, max_depth=1, random_state=0).fit(bags, y)
+    assert len(drawn) - 100 == pytest.approx(80, abs=10)
+    assert np.mean(np.reshape(drawn[100:], (-1, 6))[:, 1:] == 0) == pytest.approx(0.68, abs=0.01)
 
 
 def test_annealing_clears_the_background_of_positive_bags():
@@ -55,7 +66,7 @@ def test_annealing_clears_the_background_of_positive_bags():
         posterior = np.array(model.instance_scores(bags[y == 1])) + 0.5
         return posterior[:, 1:].mean(), posterior[:, 0].mean()
 
-    background, key = background_and_key(11)
+    background, key = background_and_key(5)
     assert background < background_and_key(0)[0] - 0.2
     assert key > 0.9
 
