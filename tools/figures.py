@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from milrun.errors import MilrunError
 from milrun.files import atomic_write
-from milrun.papers.core.catalogue import papers, protocols, table_names
+from milrun.papers.core.catalogue import protocols, table_names
 from milrun.papers.core.figures import against_published, judged_scores
 from milrun.papers.core.sources import Experiments, load_experiments
 from milrun.papers.core.writing import build_tables
 from milrun.reporting.figures.style import rendered
+from tools.papers.kid import figures as kid
+from tools.papers.milds import figures as milds
 
 
 def _against_published(experiments: Experiments) -> Figure | None:
@@ -21,12 +23,9 @@ def _against_published(experiments: Experiments) -> Figure | None:
 
 
 _FIGURES: dict[str, Callable[[Experiments], Figure | None]] = {
-    "measured-against-published": _against_published
-} | {
-    name: draw
-    for paper in papers()
-    if (module := paper.module("figures"))
-    for name, draw in module.FIGURES.items()
+    "measured-against-published": _against_published,
+    **kid.FIGURES,
+    **milds.FIGURES,
 }
 
 

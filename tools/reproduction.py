@@ -1,6 +1,6 @@
 """`python -m tools.reproduction`: write or check the repository's files that results determine.
 
-They are the experiments' summaries, results/tables/, docs/reproduction.md and the README's headline tables.
+They are the experiments' summaries, results/tables/, docs/reproduction.md and the README's headline table.
 """
 
 import re
@@ -16,7 +16,6 @@ from milrun.experiment.results.summary_text import summary_files
 from milrun.files import atomic_write
 from milrun.papers.core import verdict
 from milrun.papers.core.catalogue import Paper, paper_of, papers, protocols, table_names
-from milrun.papers.core.causes import misses, read_findings
 from milrun.papers.core.claims import all_claims
 from milrun.papers.core.figures import judged_scores
 from milrun.papers.core.layout import compact_sheets
@@ -26,10 +25,13 @@ from milrun.papers.core.writing import build_tables, tables_text
 from milrun.reporting.folders import holds_results, shipped_folders
 from milrun.reporting.formats import markdown_grid
 from milrun.reporting.measurements import TIME_WITH_SEARCH
+from tools.papers.causes import misses, notes_folder, read_findings
+from tools.papers.headline import own_methods, papers_methods
 
+_READING = "later reading"
 _HEADLINE = re.compile(r"(?<=<!-- headline -->).*?(?=<!-- /headline -->)", re.DOTALL)
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    loader=FileSystemLoader(Path(__file__).with_name("papers")),
     undefined=StrictUndefined,
     trim_blocks=True,
     keep_trailing_newline=True,
@@ -50,25 +52,25 @@ def _shares(tables: list[Table]) -> str:
     )
 
 
-def causes_of_cells_below(tables: list[Table]) -> dict[str, Counter[str]]:
-    """How many cells have each measured cause, on the authors' own bags and on those that we rebuilt."""
-    counts: dict[str, Counter[str]] = {"The authors' own bags": Counter(), "Bags that we rebuilt": Counter()}
-    own, rebuilt = counts.values()
+def _by_experiment(experiments: Experiments, tables: list[Table]) -> str:
+    """The verdicts on each experiment's cells, and how many of those below have each measured cause."""
+    verdicts, causes = ("reproduced", "above", "below"), (SELECTION, AVERAGING, _READING, UNEXPLAINED)
+    counts: dict[str, Counter[str]] = {}
     for table in tables:
         for cell in table.counted:
-            if cause := table.cause(cell):
-                kind = cause if cause in (SELECTION, AVERAGING, UNEXPLAINED) else "reading"
-                (rebuilt if cell.dataset in paper_of(table.name).rebuilt_datasets else own)[kind] += 1
-    return counts
-
-
-def _causes(tables: list[Table]) -> str:
+            about, cause = experiments[cell.experiment].run.description or cell.experiment, table.cause(cell)
+            found = ["all", cell.verdict or "", cause if cause in ("", *causes) else _READING]
+            counts.setdefault(f"{paper_of(table.name).name}: {about}", Counter()).update(found)
     rows = [
-        [bags, counts.total(), *(counts[kind] for kind in (SELECTION, AVERAGING, "reading", UNEXPLAINED))]
-        for bags, counts in causes_of_cells_below(tables).items()
+        [
+            title,
+            *(count[kind] for kind in ("all", *verdicts)),
+            ", ".join(f"{count[cause]} {cause}" for cause in causes if count[cause]),
+        ]
+        for title, count in counts.items()
     ]
     return markdown_grid(
-        ["Cells on", "Below", "Selection", "Averaging", "A later reading", "Unexplained"], rows
+        ["Experiment", "Cells", *map(str.capitalize, verdicts), "Causes of those below"], rows
     )
 
 
@@ -119,47 +121,33 @@ def _section(paper: Paper, experiments: Experiments, tables: dict[str, Table]) -
         [miss.subject, miss.worst, miss.causes, miss.finding.title if miss.finding else ""]
         for miss in misses([tables[name] for name in paper.tables], findings)
     ]
-    return _TEMPLATES.from_string((paper.folder / "notes.md").read_text(encoding="utf-8")).render(
-        misses=markdown_grid(["Miss", "Worst cell", "Cells, by cause", "See"], rows)
+    return _TEMPLATES.from_string((notes_folder(paper) / "notes.md").read_text(encoding="utf-8")).render(
+        misses=markdown_grid(["Method", "Worst cell", "Cells, by cause", "See"], rows)
         if rows
-        else "No complete cell misses.",
+        else "No complete cell is below.",
         findings="\n\n".join(f"#### {finding.title}\n\n{finding.text.strip()}" for finding in findings),
         block=block,
     )
 
 
 def reproduction_page(experiments: Experiments, tables: dict[str, Table]) -> str:
-    claims = [
-        [claim.paper, claim.statement, claim.outcome, claim.evidence] for claim in all_claims(experiments)
-    ]
+    claims = all_claims(experiments)
     judged = list(tables.values())
     return _TEMPLATES.get_template("reproduction.md.jinja").render(
         papers=[paper for paper in papers() if not paper.is_second_hand],
-        claims=markdown_grid(["Paper", "Claim", "Outcome", "Measured"], claims),
+        outcomes=[(claim.statement, claim.outcome) for claim in claims],
+        claims=markdown_grid(["Claim", "Measured"], [[claim.statement, claim.evidence] for claim in claims]),
+        own_methods=own_methods(experiments),
         shares=_shares(judged),
-        causes=_causes(judged),
+        by_experiment=_by_experiment(experiments, judged),
         has_verdicts=bool(judged_scores(judged)),
         sections=[
             _section(paper, experiments, tables)
             for paper in papers()
-            if (paper.folder / "notes.md").is_file()
+            if (notes_folder(paper) / "notes.md").is_file()
         ],
         runs=_runs(experiments),
         verdict=verdict,
-    )
-
-
-def headline(experiments: Experiments, tables: dict[str, Table]) -> str:
-    modules = [module for paper in papers() if (module := paper.module("headline"))]
-    theirs = [row for module in modules for row in module.papers_method(experiments, tables)]
-    ours = [row for module in modules for row in module.own_methods(experiments)]
-    return "\n\n".join(
-        [
-            markdown_grid(["Method", "Task", "Measured", "Published", "Verdict"], theirs),
-            "![Measured against published scores](docs/figures/measured-against-published.png)",
-            "Two methods are milrun's own, each with one configuration for all data:",
-            markdown_grid(["Method", "Task", "Measured", "Best in the papers"], ours),
-        ]
     )
 
 
@@ -180,7 +168,7 @@ def generated_files(root: Path, results: Path | None = None) -> dict[Path, str]:
     text = readme.read_text(encoding="utf-8") if readme.is_file() else ""
     if not _HEADLINE.search(text):
         raise MilrunError(f"{readme} lacks the lines <!-- headline --> and <!-- /headline -->.")
-    files[readme] = _HEADLINE.sub(lambda _: f"\n{headline(experiments, tables)}\n", text)
+    files[readme] = _HEADLINE.sub(lambda _: f"\n{papers_methods(tables)}\n", text)
     return files
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from milrun.papers.core.catalogue import papers, protocols, table_entries, table_names
-from milrun.papers.core.causes import Finding, misses, read_findings
 from milrun.papers.core.claims import Claim, Contest, all_claims
 from milrun.papers.core.sources import load_experiments
 from milrun.papers.core.writing import build_tables
 from milrun.reporting.measurements import Measurement
+from tools.papers.causes import Finding, misses, read_findings
 
 
 @pytest.mark.parametrize(

@@ -245,14 +245,14 @@ def test_the_second_scene_block_keeps_the_classes_apart_and_is_never_counted(tmp
     make_results(tmp_path / "kid_scene", problems, ["vf"], value=value)
     table = table_of(tmp_path, "kid-7")
     first, second = compact(table).split(
-        "Never counted: found by searching for conditions that give the published figures"
+        "Found by searching for conditions that give the published figures, so not a reproduction"
     )
     assert "0.50/0.95 R" in first
-    assert "| 3 development classes | 0.98/0.96 |" in second
-    assert "| 5 classes held apart | 0.94/0.94 |" in second
+    assert "| 3 classes that chose the bags | 0.98/0.96 |" in second
+    assert "| 5 other classes | 0.94/0.94 |" in second
     assert table.tally()["reproduced"] == 0
     assert "reproduced" not in as_csv(table)
-    assert rows_of(tmp_path, "kid-5")["MIT scene, 5 classes held apart"]["VF recurring"] == "0.9400"
+    assert rows_of(tmp_path, "kid-5")["MIT scene, 5 other classes"]["VF recurring"] == "0.9400"
 
 
 def test_second_hand_figures_are_marked_and_never_judged(tmp_path, make_results):

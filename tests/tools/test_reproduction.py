@@ -27,7 +27,7 @@ def test_generated_files_pass_the_check_and_keep_the_rest_of_the_readme(reposito
     readme = (repository / "README.md").read_text()
     assert readme.startswith("Before\n<!-- headline -->\n| Method")
     assert readme.endswith("|\n<!-- /headline -->\nAfter\n")
-    assert "Elephant, accuracy (%) | 85.0 | 84.8 | reproduced" in " ".join(readme.split())
+    assert "COREL 1000-Image, accuracy (%) | 85.0 | 83.0 | " in " ".join(readme.split())
     assert len(list((repository / "results" / "tables").iterdir())) == 26
 
 

@@ -9,7 +9,7 @@ from milrun.papers.core.sources import Experiments
 from milrun.papers.core.table import BEST_OF_GRID, SELECTION, Cell, Part, Table, split_label
 from milrun.reporting.remarks import run_cautions
 
-SECOND_BLOCK = "Never counted: found by searching for conditions that give the published figures"
+SEARCHED_FOR = "Found by searching for conditions that give the published figures, so not a reproduction"
 
 # Makes a cell anew, for another method's label or another measure.
 Remake = Callable[[Cell, str, str], Cell]
@@ -42,8 +42,8 @@ def readings_part(experiments: Experiments, first: list[Cell], remake: Remake) -
         for label in experiments[cell.experiment].methods_on(cell.dataset)
         if label != cell.method and split_label(label)[0] == cell.method
     )
-    heading = f"Later readings. {SECOND_BLOCK}"
-    return Part(heading, attempted(uncounted(cells)), "later reading", is_second_block=True, cause="reading")
+    heading = f"Later readings. {SEARCHED_FOR}"
+    return Part(heading, attempted(uncounted(cells)), "later reading", is_later_reading=True, cause="reading")
 
 
 def make_table(

@@ -4,14 +4,7 @@ A paper is a folder of milrun/papers whose `__init__.py` defines `PAPER`. It hol
 
     published.csv   the printed numbers
     tables.py       for each table, a function of its name (`_` for `-`) from `Experiments` to a `Table`
-
-and, if it has any:
-
-    claims.py       `claims(experiments)`
-    figures.py      `FIGURES`: by file name, a function from `Experiments` to a figure
-    headline.py     `papers_method(experiments, tables)` and `own_methods(experiments)`: rows for the README
-    causes.yaml     what is known about the cells that miss
-    notes.md        its section of docs/reproduction.md, a Jinja template
+    claims.py       `claims(experiments)`, if it makes any
 """
 
 import pkgutil

@@ -1,11 +1,10 @@
-"""The plot of measured against published numbers, and what the papers' own figures share."""
+"""The plot of measured against published numbers."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from milrun.data.bagset import BagSet
 from milrun.papers.core.table import Cell, Table
 from milrun.reporting.figures.style import (
     BLUE,
@@ -21,7 +20,6 @@ from milrun.reporting.figures.style import (
 )
 
 MOST_LABELLED = 8
-FAINT = "#c3cbd4"
 
 _VERDICT_STYLES: Styles = {
     "reproduced": {"color": GREEN, "marker": "o"},
@@ -29,13 +27,6 @@ _VERDICT_STYLES: Styles = {
     "below": {"color": RED, "marker": "v"},
     "no verdict": {"color": MUTED, "marker": "s"},
 }
-
-
-def labelled_instances(data: BagSet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """All instances, whether each is a key instance, and whether its bag is positive."""
-    assert data.instance_labels is not None
-    in_positive_bag = np.repeat(data.y == data.positive_label, [len(truth) for truth in data.instance_labels])
-    return np.vstack(data.bags), np.concatenate(data.instance_labels) == 1, in_positive_bag
 
 
 def judged_scores(tables: list[Table]) -> dict[str, list[Cell]]:

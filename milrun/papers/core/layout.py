@@ -14,7 +14,7 @@ LEGEND = [
     "A cell is measured/published. Parameters were chosen on training bags. Only marked cells count.",
     "Marks: = reproduced, + above, - below and unexplained, ? missing or partial.",
     "Below, with a measured cause: S selection (best of grid is not below), A averaging (F from the average "
-    "precision and recall is not), R a later reading (its block is not).",
+    "precision and recall is not), R a later reading (the rows so headed are not).",
 ]
 
 
@@ -82,7 +82,7 @@ def detailed_sheet(table: Table, part: Part) -> Sheet:
     def difference(cell: Cell) -> Entry:
         size = "" if cell.difference is None else rounded(cell.difference, cell.digits)
         sign = "+" if size and float(size) > 0 else ""
-        verdict = "" if part.is_second_block else cell.verdict or ""
+        verdict = "" if part.is_later_reading else cell.verdict or ""
         return Entry(f"{sign}{size} {': '.join(filter(None, (verdict, table.cause(cell))))}".strip(), verdict)
 
     heads, rows = _grid(part.cells)
@@ -116,7 +116,7 @@ def _csv_fields(table: Table, part: Part, cell: Cell, compared: bool) -> dict[st
 
     fields = {"": number(cell.ours.mean), "sd": number(cell.ours.sd)}
     printed = cell.published.text if cell.published else ""
-    status = (cell.ours.gap or "not counted") if part.is_second_block else cell.status or "measured"
+    status = (cell.ours.gap or "not counted") if part.is_later_reading else cell.status or "measured"
     if not compared:
         return fields | {"status": status} | ({"published": printed} if printed else {})
     fields |= {"published": printed, "difference": number(cell.difference), "margin": number(cell.margin)}

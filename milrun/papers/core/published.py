@@ -71,12 +71,3 @@ def published_problems(dataset: str) -> tuple[str, ...]:
     """The problems of a data set in the order of the papers' rows."""
     problems = (key[2] for key in published_numbers() if key[1] == dataset)
     return tuple(problem for problem in dict.fromkeys(problems) if problem not in ("", AVERAGE))
-
-
-def best_published(tables: tuple[str, ...], dataset: str, measure: str) -> float:
-    """The best figure that these tables print for a whole data set, whichever method it belongs to."""
-    return max(
-        number.value
-        for (table, name, problem, _, kind), number in published_numbers().items()
-        if table in tables and (name, kind) == (dataset, measure) and problem in ("", AVERAGE)
-    )

@@ -103,7 +103,7 @@ class Part:
     ----------
     suffix : tells its columns from those of other parts in a CSV file
     is_detail : whether only `--details` shows it
-    is_second_block : whether it holds readings chosen after a miss was seen, which show no verdict
+    is_later_reading : whether it holds readings chosen after a miss was seen, which show no verdict
     cause : what a counted cell's miss is put down to if its twin in this part is not below
     """
 
@@ -112,7 +112,7 @@ class Part:
     suffix: str = ""
     show_differences: bool = True
     is_detail: bool = False
-    is_second_block: bool = False
+    is_later_reading: bool = False
     cause: str = ""
 
 
@@ -135,7 +135,7 @@ class Table:
     @property
     def counted(self) -> list[Cell]:
         return [
-            cell for part in self.parts if not part.is_second_block for cell in part.cells if cell.counted
+            cell for part in self.parts if not part.is_later_reading for cell in part.cells if cell.counted
         ]
 
     def tally(self) -> dict[str, int]:

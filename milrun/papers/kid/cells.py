@@ -21,8 +21,8 @@ KI_SVMS = ("kisvm-instance", "kisvm-bag")
 PAPER_FOLDS = 10
 
 # The reading behind RECURRING_SCENES was chosen on three classes, so the other five are its test.
-DEVELOPMENT, HELD_APART = "3 development classes", "5 classes held apart"
-DEVELOPMENT_CLASSES = ("coast", "insidecity", "opencountry")
+CHOSEN_ON, OTHERS = "3 classes that chose the bags", "5 other classes"
+CHOSEN_ON_CLASSES = ("coast", "insidecity", "opencountry")
 
 
 def experiment_of(dataset: str) -> str:
@@ -32,8 +32,8 @@ def experiment_of(dataset: str) -> str:
 def problems_of(dataset: str, problem: str = AVERAGE) -> list[str]:
     """The problems that a row covers: one, all, or one of the two groups of scene classes."""
     every = published_problems(TEXT if dataset == TEXT else SCENES)
-    if problem in (DEVELOPMENT, HELD_APART):
-        return [name for name in every if (name in DEVELOPMENT_CLASSES) == (problem == DEVELOPMENT)]
+    if problem in (CHOSEN_ON, OTHERS):
+        return [name for name in every if (name in CHOSEN_ON_CLASSES) == (problem == CHOSEN_ON)]
     return list(every) if problem == AVERAGE else [problem]
 
 
@@ -56,7 +56,7 @@ def timing_cautions(experiments: Experiments, datasets: Iterable[str], methods: 
 
 def printed_number(table: str, dataset: str, problem: str, label: str, measure: str) -> Published | None:
     """What the paper prints. For a group of classes it is the mean of their printed numbers, if any."""
-    if problem in (DEVELOPMENT, HELD_APART):
+    if problem in (CHOSEN_ON, OTHERS):
         column = [
             printed_number(table, dataset, name, label, measure) for name in problems_of(dataset, problem)
         ]

@@ -7,7 +7,7 @@ from functools import partial
 
 from milrun.evaluation.metrics import f_alpha, f_alpha_printed
 from milrun.papers.core.building import (
-    SECOND_BLOCK,
+    SEARCHED_FOR,
     attempted,
     best_of_grid_part,
     make_table,
@@ -20,9 +20,9 @@ from milrun.papers.core.table import AVERAGING, Cell, Part, Table, split_label
 from milrun.papers.core.verdict import SCORE_RULE
 from milrun.papers.kid import PAPER
 from milrun.papers.kid.cells import (
-    DEVELOPMENT,
-    HELD_APART,
+    CHOSEN_ON,
     KI_SVMS,
+    OTHERS,
     RECURRING_SCENES,
     SCENES,
     TEXT,
@@ -84,14 +84,14 @@ def _beside(experiments: Experiments, table: str, first: list[Cell]) -> list[Par
     return [best_of_grid_part(first, remake), readings_part(experiments, first, remake)]
 
 
-def _second_block(experiments: Experiments, cells: list[Cell]) -> Part:
+def _recurring_part(experiments: Experiments, cells: list[Cell]) -> Part:
     """The scenes under the construction and the order of ties that give the published figures."""
     run = experiments["kid_scene"].run
     bags, vf = run.problem(RECURRING_SCENES, "coast"), run.method("vf", RECURRING_SCENES)
     pool = f" from a pool of {bags.options['pool']} a class" if bags and "pool" in bags.options else ""
     ties = f", {vf.params['ties']} ties" if vf and "ties" in vf.params else ""
-    heading = f"Images recurring{pool}{ties}. {SECOND_BLOCK}"
-    return Part(heading, uncounted(cells), "recurring", is_second_block=True, cause="recurring images")
+    heading = f"Images recurring{pool}{ties}. {SEARCHED_FOR}"
+    return Part(heading, uncounted(cells), "recurring", is_later_reading=True, cause="recurring images")
 
 
 def _table(
@@ -144,8 +144,8 @@ def _by_problem(
         parts.append(Part(heading, cells(source, [*methods, *others], problems), suffix, is_detail=True))
     parts += _beside(experiments, name, first)
     if dataset == SCENES:
-        grouped = [row for group in (DEVELOPMENT, HELD_APART) for row in (*problems_of(SCENES, group), group)]
-        parts.append(_second_block(experiments, cells(RECURRING_SCENES, [*methods, *others], grouped)))
+        grouped = [row for group in (CHOSEN_ON, OTHERS) for row in (*problems_of(SCENES, group), group)]
+        parts.append(_recurring_part(experiments, cells(RECURRING_SCENES, [*methods, *others], grouped)))
     return _table(experiments, name, "Problem", parts, [SCORE_RULE, _SPREAD_NOTE])
 
 
@@ -160,8 +160,8 @@ def _averages(experiments: Experiments, name: str, methods: Sequence[str], measu
 def _recurring_averages(experiments: Experiments, name: str, measures: dict[str, str]) -> Part:
     """`measures` gives each method's measure."""
     rows = {
-        DEVELOPMENT: f"MIT scene, {DEVELOPMENT}",
-        HELD_APART: f"MIT scene, {HELD_APART}",
+        CHOSEN_ON: f"MIT scene, {CHOSEN_ON}",
+        OTHERS: f"MIT scene, {OTHERS}",
         AVERAGE: "MIT scene",
     }
     cells = [
@@ -170,7 +170,7 @@ def _recurring_averages(experiments: Experiments, name: str, measures: dict[str,
         for method, measure in measures.items()
         for label in _methods_on(experiments, RECURRING_SCENES, [method])
     ]
-    return _second_block(experiments, cells)
+    return _recurring_part(experiments, cells)
 
 
 def form_of_f(dataset: str, method: str) -> str | None:

@@ -2,7 +2,7 @@
   text: |
     These sets leave 80 to 180 training bags, of which a network holds out 15% to choose its epoch. Training on all of them
     for 40 epochs gains 1 to 4 points, which is about the gap, except for mi-Net on Musk1. The table above keeps the defaults.
-    These figures are from `milrun experiment benchmarks/modern_misses.yaml`, on other splits:
+    These figures are from 2 × 10 folds with seed 1, the second with `validation_fraction: 0` and `max_epochs: 40`:
 
     | 15% held out / none | Musk1 | Musk2 | Fox |
     | --- | --- | --- | --- |

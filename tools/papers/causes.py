@@ -5,6 +5,7 @@ A paper's causes.yaml lists `Finding`s. The first that matches a miss is named b
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 import yaml
 
@@ -56,8 +57,13 @@ class Miss:
         return ", ".join(f"{count} {cause}" for cause, count in counts.most_common())
 
 
+def notes_folder(paper: Paper) -> Path:
+    """Where its causes.yaml lies, and its notes.md, which is a Jinja template."""
+    return Path(__file__).with_name(paper.folder.name)
+
+
 def read_findings(paper: Paper) -> list[Finding]:
-    path = paper.folder / "causes.yaml"
+    path = notes_folder(paper) / "causes.yaml"
     return [Finding(**entry) for entry in yaml.safe_load(path.read_bytes())] if path.is_file() else []
 
 

@@ -13,7 +13,7 @@
   text: |
     Each published figure for mi-SVM and MI-SVM is probably the best of a linear, a polynomial and an RBF kernel, picked on the
     test folds. Our search chooses between the linear and the RBF kernel on training bags. The polynomial kernel is left
-    out, since it does worse: on other splits, `milrun experiment benchmarks/polynomial_kernel.yaml` gives it a mean of 70.3
+    out, since it does worse: on these three sets, ten nested folds with seed 1 give `kernel: poly` a mean of 70.3
     against 72.3 for mi-SVM, and 71.7 against 75.7 for MI-SVM.
 
 - title: MIForest's loss is unknown

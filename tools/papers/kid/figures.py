@@ -12,7 +12,6 @@ from sklearn.manifold import smacof
 from milrun.data.bagset import BagSet
 from milrun.data.catalogue.loading import load_dataset
 from milrun.methods.core.catalogue import method_class
-from milrun.papers.core.figures import FAINT, labelled_instances
 from milrun.papers.core.published import published
 from milrun.papers.core.table import method_title
 from milrun.papers.kid.cells import AVERAGE, SCENES
@@ -27,9 +26,10 @@ from milrun.reporting.figures.style import (
     scatter,
     styled,
 )
+from tools.papers.drawing import FAINT, labelled_instances
 
 NEIGHBOURS = 5
-POOL_STUDY = Path("benchmarks/scene_pools.csv")
+POOL_STUDY = Path(__file__).with_name("scene_pools.csv")
 _POOL_PANELS = (
     ("vf", "auc_pr", "kid-5", "key-instance AUC-PR"),
     ("vf", "accuracy", "kid-7", "bag accuracy"),

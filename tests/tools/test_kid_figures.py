@@ -1,7 +1,7 @@
 import pandas as pd
 
 import milrun
-from milrun.papers.kid import figures
+from tools.papers.kid import figures
 
 
 def test_the_kid_figures_show_every_instance_once():

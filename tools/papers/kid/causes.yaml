@@ -6,8 +6,8 @@
     A walk of 1000 steps forgets where it started. On the citer graph it ends at outliers. Key instances are outliers in the
     text problems, but not among the scenes, so they are rejected. When the search may choose the length ("VF, t tuned"), it
     never chooses 1000. The features are not the cause: see `oracle-svm` and `witness`. Nor is it the distance or the kind of
-    graph: none of the 768 combinations of `python -m benchmarks.vf_readings` passes an AUC-PR of 0.52 on six held-back
-    classes. [The second block](#the-second-block-recurring-images) shows what does give the published figures.
+    graph: of 768 combinations of features, distances, graphs and walks, those that were best on two classes reach an AUC-PR of
+    at most 0.52 on the other six. [Recurring images](#scenes-with-recurring-images) do give the published figures.
 
 - title: The referencer walk on text
   methods: [vfr]
@@ -54,8 +54,8 @@
     The code agrees with the authors' Bag-KI-SVM routines, apart from the stated departures, and with exhaustive
     enumeration on small problems. KI-SVM calls a score above zero positive, so its decisions depend sharply on C and on the
     ratio of the classes' costs. Choosing among them on training bags is noisy, and the authors say that their own settings
-    were lost. Neither an offset nor the linear kernel helps. `milrun experiment benchmarks/kisvm_variants.yaml` gives these
-    mean accuracies (%) over Musk1, Elephant, Fox and Tiger, on other splits:
+    were lost. Neither an offset nor the linear kernel helps. These are mean accuracies (%) over Musk1, Elephant, Fox
+    and Tiger, from ten nested folds with seed 1 and a sweep of `offset` and `kernel`:
 
     | | RBF | RBF, offset | Linear | Linear, offset |
     | --- | --- | --- | --- | --- |
@@ -77,6 +77,6 @@
   tables: [kid-2, kid-4, kid-5, kid-7]
   text: |
     The authors' bags, their form of CENTRIST and their settings for miGraph are unknown, and such choices move the score by more than the gap.
-    On coast and insidecity, where the paper has 0.81 on average, `milrun experiment benchmarks/scene_variants.yaml` gives
+    On coast and insidecity, where the paper has 0.81 on average, five nested folds with seed 1 give
     miGraph 0.485 on `dealt` bags, 0.655 on `disjoint` ones, 0.705 on `independent` ones, and 0.745 on those with the 254-value
     CENTRIST. The same code reproduces its published accuracies on the text problems, whose bags are public.

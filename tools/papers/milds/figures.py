@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from milrun.data.bagset import BagSet
 from milrun.data.catalogue.loading import load_dataset
 from milrun.methods.core.catalogue import method_class
-from milrun.papers.core.figures import FAINT, labelled_instances
 from milrun.papers.core.table import method_title
 from milrun.papers.milds.tables import NOISE_METHODS, noise_accuracies
 from milrun.reporting.figures.style import (
@@ -22,6 +21,7 @@ from milrun.reporting.figures.style import (
     styled,
 )
 from milrun.reporting.measurements import Measured
+from tools.papers.drawing import FAINT, labelled_instances
 
 
 @styled()

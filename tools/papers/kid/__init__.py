@@ -1,0 +1,1 @@
+"""KID: its figures, and the study of how often scene images recur."""

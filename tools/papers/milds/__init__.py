@@ -1,0 +1,1 @@
+"""MILDS: its figures."""
