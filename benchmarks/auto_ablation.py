@@ -14,11 +14,11 @@ from benchmarks.measuring import print_table, timed
 from benchmarks.synthetic_bags import RECIPES
 from milrun.data.bagset import BagSet
 from milrun.data.catalogue.loading import load_dataset
-from milrun.evaluation.splits import stratified_splits
 from milrun.methods.auto.auto import Auto
 from milrun.methods.auto.members import BAG_KERNELS, Candidate
 from milrun.methods.auto.stacking import correlation
 from milrun.methods.core.base import predicted_codes
+from milrun.methods.core.hold_outs import stratified_splits
 from milrun.methods.core.validation import stack_bags
 
 BENCHMARKS = ("musk1", "musk2", "elephant", "fox", "tiger")

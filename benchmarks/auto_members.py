@@ -17,9 +17,9 @@ from benchmarks.auto_ablation import BENCHMARKS
 from benchmarks.measuring import print_table
 from milrun import load_dataset, make_method
 from milrun.data.bagset import BagSet
-from milrun.evaluation.splits import stratified_splits
 from milrun.methods.auto import stacking
 from milrun.methods.auto.auto import Auto
+from milrun.methods.core.hold_outs import stratified_splits
 from milrun.methods.core.validation import stack_bags
 
 RIVALS = ("simple-mi", "mind", "mifv", "mivlad", "milr", "vgpmil")

@@ -12,15 +12,19 @@ if TYPE_CHECKING:
     from milrun.errors import MilrunError
     from milrun.experiment.running.runner import run_experiment
     from milrun.methods import make_method
+    from milrun.models.fitting import fit
     from milrun.models.model_file import load_model, save_model
+    from milrun.models.predicting import predict
 
 # Imported on first use, so that `milrun --help` does not wait for the numerical stack.
 _HOMES = {
     "BagSet": "milrun.data.bagset",
     "MilrunError": "milrun.errors",
+    "fit": "milrun.models.fitting",
     "load_dataset": "milrun.data.catalogue.loading",
     "load_model": "milrun.models.model_file",
     "make_method": "milrun.methods",
+    "predict": "milrun.models.predicting",
     "read_bags": "milrun.data.readers",
     "run_experiment": "milrun.experiment.running.runner",
     "save_model": "milrun.models.model_file",
@@ -29,9 +33,11 @@ _HOMES = {
 __all__ = [
     "BagSet",
     "MilrunError",
+    "fit",
     "load_dataset",
     "load_model",
     "make_method",
+    "predict",
     "read_bags",
     "run_experiment",
     "save_model",

@@ -1,20 +1,13 @@
 """`milrun predict`: label new bags and instances with a saved model."""
 
 import shlex
-from collections import Counter
-from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from milrun.cli.arguments import check_writable, data_argument
 from milrun.data.source import DataSource
-from milrun.evaluation.measures import MEASURES, MULTI_LABEL_METRICS
-from milrun.text import one_line, rounded
-
-if TYPE_CHECKING:
-    from milrun.models.prediction import Prediction
+from milrun.text import one_line
 
 
 @click.command("predict")
@@ -59,41 +52,14 @@ def command(model_path: Path, source: DataSource, out: Path, trust: tuple[str, .
     tables = prediction_tables(prediction, origin.options.get("label_separator", ";"))
     check_folder()  # Again, as a file may have been saved meanwhile.
     files.write_prediction(tables, origin, out)
-    for line in _summary(prediction):
+    for line in prediction.summary():
         click.echo(one_line(line))
     names = [files.BAGS_FILE] + [files.INSTANCES_FILE] * (tables.instances is not None)
     click.echo(f"Wrote {' and '.join(str(out / name) for name in names)}")
     click.echo(f"To look at them, run\n  milrun view {shlex.quote(str(out))}")
     if tables.instances is None:
         click.echo(
-            f"{origin.method} classifies whole bags and has no instance scores, so there is no "
-            f"{files.INSTANCES_FILE}. For key instances, fit a method such as witness.",
+            f"{origin.method} takes bags as wholes and has no instance scores, so there is no "
+            f"{files.INSTANCES_FILE}. For key instances, fit a method such as auto.",
             err=True,
         )
-
-
-def _summary(prediction: "Prediction") -> list[str]:
-    labels = prediction.labels.tolist()
-    if prediction.target.multi_label:
-        labels = [name for present in labels for name in compress(prediction.names, present)]
-    counts = ", ".join(f"{label} ({n})" for label, n in sorted(Counter(labels).items()))
-    lines = [f"Bags: {len(prediction.data)}, predicted {counts or 'no label'}"]
-    if (is_key := prediction.is_key) is not None:
-        lines.append(f"Key instances: {is_key.sum()} of {len(is_key)}")
-    measures = prediction.measures()
-
-    def add(heading: str, *names: str) -> None:
-        shown = [f"{MEASURES[name].label} {rounded(measures[name], 3)}" for name in names if name in measures]
-        lines.extend([f"{heading}: {', '.join(shown)}"] if shown else [])
-
-    if prediction.target.multi_label:
-        add(
-            "Against the data's labels",
-            *(name for name in MULTI_LABEL_METRICS if name != "instance_accuracy"),
-        )
-        add("Against its instance labels", "instance_accuracy")
-    else:
-        if "accuracy" in measures:
-            lines.append(f"Bag accuracy against the data's labels: {rounded(measures['accuracy'], 3)}")
-        add("Against its instance labels", "precision", "recall", "auc_pr")
-    return lines

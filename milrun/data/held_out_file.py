@@ -1,16 +1,16 @@
 """Joining a file of test bags to the training bags that it goes with."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from milrun.data.bagset import PER_INSTANCE_FIELDS, BagSet
-from milrun.data.describe import abridged
+from milrun.data.bagset import PER_BAG_FIELDS, PER_INSTANCE_FIELDS, BagSet
 from milrun.data.readers import read_bags
-from milrun.errors import MilrunError, MilrunWarning
+from milrun.data.targets.several_labels import SeveralLabels
+from milrun.errors import MilrunError
 
 
 def with_test_file(training: BagSet, path: str, labels_file: str | None, options: dict[str, Any]) -> BagSet:
@@ -27,51 +27,37 @@ def with_test_file(training: BagSet, path: str, labels_file: str | None, options
             f"{path} has no bag labels to test against, or not for every bag. If they are in a "
             "second table, give `test_labels_file`."
         )
-    if training.texts:
-        if not test.texts:
-            raise MilrunError(f"{path} has no column of texts, as the training file has.")
-        test = replace(test, bags=training.extractor.transform(test.texts))
-    _warn_of_shared_bags(training, test, path)
-    return _joined(training, _labelled_alike(training, test, path))
-
-
-def _warn_of_shared_bags(training: BagSet, test: BagSet, path: str) -> None:
-    def contents(data: BagSet) -> list[str]:
-        return [BagSet(bags=[bag], y=None, bag_ids=np.zeros(1)).digest() for bag in data.bags]
-
-    if shared := test.bag_ids[np.isin(contents(test), contents(training))].tolist():
-        warnings.warn(
-            f"{path}: {len(shared)} of the {len(test)} test bags are also training bags "
-            f"({abridged(shared, most=5)}), so the scores will be too good.",
-            MilrunWarning,
-            stacklevel=2,
+    if training.texts and not test.texts:
+        raise MilrunError(f"{path} has no column of texts, as the training file has.")
+    if training.encoder and test.encoder and training.encoder != test.encoder:
+        raise MilrunError(
+            f"{path} has features by {test.encoder!r}, the training file by {training.encoder!r}."
         )
+    if training.covariates is not None and test.covariates is None:
+        raise MilrunError(f"{path} lacks the covariates {', '.join(training.covariates)}.")
+    return _joined(training, _labelled_alike(training, test, path))
 
 
 def _labelled_alike(training: BagSet, test: BagSet, path: str) -> BagSet:
     """The test bags with their labels spelled, and ordered, as in the training file."""
-    assert training.y is not None and test.y is not None
-    known = training.label_names or training.y.tolist()
-    spellings = {str(label).strip().lower(): label for label in known}
-    labels = [
-        spellings.get(str(label).strip().lower(), label) for label in test.label_names or test.y.tolist()
-    ]
-    if training.is_multi_label != test.is_multi_label:
-        raise MilrunError(f"{path}: either both files give several labels per bag, or neither does.")
-    if not training.is_multi_label:
-        return replace(test, y=np.array(labels))
-    if unknown := [label for label in labels if label not in known]:
-        raise MilrunError(f"{path}: no training bag has the label {unknown[0]!r}.")
-    columns = np.array([known.index(label) for label in labels])
-    y = np.zeros((len(test), len(known)), dtype=training.y.dtype)
-    y[:, columns] = test.y
-    truth = test.instance_labels and [np.where(bag < 0, bag, columns[bag]) for bag in test.instance_labels]
-    return replace(test, y=y, instance_labels=truth)
+    target, other = training.target, test.target
+    if target.head != other.head or training.is_multi_label != test.is_multi_label:
+        raise MilrunError(
+            f"{path} has {other.title} for its target, but the training file has {target.title}."
+        )
+    y, truth = target.in_own_terms(np.asarray(test.y), other), test.instance_labels
+    if isinstance(target, SeveralLabels):
+        columns = target.positions_of(other.names)
+        if columns.min() < 0:
+            raise MilrunError(f"{path}: no training bag has the label {other.names[columns.argmin()]!r}.")
+        truth = truth and [np.where(bag < 0, bag, columns[bag]) for bag in truth]
+    assert y is not None
+    return replace(test, y=np.array(y.tolist()) if y.dtype == object else y, instance_labels=truth)
 
 
 def _joined(training: BagSet, test: BagSet) -> BagSet:
     changes: dict[str, Any] = {"folds": np.repeat(["train", "test"], [len(training), len(test)])}
-    for name in (*PER_INSTANCE_FIELDS, "y", "bag_ids", "groups"):
+    for name in (*PER_INSTANCE_FIELDS, *PER_BAG_FIELDS):
         first, second = getattr(training, name), getattr(test, name)
         if first is None or second is None:
             changes[name] = None
@@ -83,6 +69,9 @@ def _joined(training: BagSet, test: BagSet) -> BagSet:
         # Only the test bags' true instance labels are scored; -1 marks the others as unknown.
         unknown = [np.full(bag.shape[0], -1) for bag in training.bags]
         changes["instance_labels"] = unknown + test.instance_labels
-    if sparse.issparse(training.bags[0]) != sparse.issparse(test.bags[0]):
-        changes["bags"] = [sparse.csr_array(bag) for bag in changes["bags"]]
-    return replace(training, **changes)
+    if training.covariates is not None:
+        changes["covariates"] = pd.concat([training.covariates, test.covariates], ignore_index=True)
+    bags = training.bags.joined(test.bags)
+    if sparse.issparse(bags[0]) != sparse.issparse(bags[-1]):
+        bags = bags.changed(map(sparse.csr_array, bags), raw=bags.raw and [*map(sparse.csr_array, bags.raw)])
+    return replace(training, **changes | {"bags": bags})

@@ -5,8 +5,9 @@ from itertools import islice
 
 import numpy as np
 
+from milrun.data.targets.target import Target
 from milrun.evaluation.measures import SCORES
-from milrun.evaluation.scoring import Answers, Target, derived, score_all
+from milrun.evaluation.scoring import Answers, derived, score_all
 from milrun.evaluation.split_decisions import Points, SplitDecisions
 
 # Grid points are scored in batches, whose outputs hold about this many numbers.
@@ -14,11 +15,16 @@ _BATCH_VALUES = 1_000_000
 
 
 def grid_measures(
-    split: SplitDecisions, points: Points, target: Target, y: np.ndarray, instance_truth: np.ndarray | None
+    split: SplitDecisions,
+    points: Points,
+    target: Target,
+    y: np.ndarray,
+    instance_truth: np.ndarray | None,
+    sizes: Sequence[int],
 ) -> dict[str, np.ndarray]:
-    """{measure: its value at each point}, from one sweep. `y` and `instance_truth` are the test bags'."""
-    size = len(target.classes) * len(y if instance_truth is None else instance_truth)
-    outputs = split.outputs(points, target, with_instances=instance_truth is not None)
+    """{measure: its value at each point}, from one sweep. The last three are the test bags'."""
+    size = target.n_columns * len(y if instance_truth is None else instance_truth)
+    outputs = split.outputs(points, with_instances=instance_truth is not None)
     found: dict[str, np.ndarray] = {}
     while batch := list(islice(outputs, _BATCH_VALUES // size + 1)):
         rows, decisions, predictions, scores = (
@@ -28,7 +34,7 @@ def grid_measures(
         values = score_all("bags", Answers.of_decisions(target, y, decisions))
         if instance_truth is not None:
             values |= score_all(
-                "instances", Answers.of_instances(target, instance_truth, predictions, scores)
+                "instances", Answers.of_instances(target, instance_truth, sizes, predictions, scores)
             )
         for name, column in values.items():
             found.setdefault(name, np.full(len(points), np.nan))[rows] = column

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from milrun.methods.core import idle
-from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.idle import Grid
+from milrun.methods.core.method import BagMethod
 
 _COARSE_VALUES = 5
 
@@ -18,14 +18,14 @@ _COARSE_VALUES = 5
 def default_grid(estimator: Any, fixed: Iterable[str] = ()) -> dict[str, list[Any]]:
     """The estimator's own grid without the fixed parameters, and those that they make idle."""
     whole = getattr(estimator, "default_grid", {})
-    if isinstance(estimator, BagClassifier):
+    if isinstance(estimator, BagMethod):
         return idle.open_axes(whole, fixed, vars(estimator))
     return {name: list(values) for name, values in whole.items() if name not in set(fixed)}
 
 
 def count_points(estimator: Any, grid: Grid) -> int:
     """How many different models the grid gives. Only in milrun's methods are parameters known to be idle."""
-    if isinstance(estimator, BagClassifier):
+    if isinstance(estimator, BagMethod):
         return idle.distinct_points(grid, vars(estimator))
     return math.prod(map(len, grid.values()))
 

@@ -5,7 +5,10 @@ It imports no numerical library, so formulas are given by name.
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from milrun.data.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,12 @@ class Measure:
     formula : a function of metrics.py, or an import path such as "sklearn.metrics.matthews_corrcoef"
     form : what the formula is given.
         "each class": 0/1 vectors for the positive class, or else for each class in turn, to be averaged.
-        "class numbers": a number per item, 1 being positive. Not for bags with several labels.
-        "matrix": a column per class. "label matrix": the same, only for bags with several labels.
+        "each bag": the same for each bag that holds both kinds of instance, to be averaged too.
+        "class numbers": a number per item, 1 being positive.
+        "matrix": all of the target's columns.
     is_share : whether it lies between 0 and 1
     best_with : the measure whose best grid point this one is read at, if it is trivial to perfect alone
+    targets : the kinds of target that it can measure
     """
 
     name: str
@@ -33,11 +38,12 @@ class Measure:
     level: Literal["instances", "bags", "costs"]
     needs: Literal["predictions", "scores"] | tuple[str, ...] = ()
     formula: str = ""
-    form: Literal["each class", "class numbers", "matrix", "label matrix"] = "each class"
+    form: Literal["each class", "each bag", "class numbers", "matrix"] = "each class"
     higher_is_better: bool = True
     is_share: bool = True
     best_with: str = ""
     digits: int = 3
+    targets: tuple[str, ...] = ("classes", "several labels")
 
     @property
     def is_score(self) -> bool:
@@ -62,6 +68,9 @@ class Measure:
         """The column that holds its optimistic value."""
         return f"best_of_grid_{self.name}"
 
+    def suits(self, target: "Target") -> bool:
+        return not self.is_score or target.is_among(self.targets)
+
     def heading(self, alpha: float) -> str:
         return self.label.replace("α", f"α={alpha:g}")
 
@@ -77,8 +86,10 @@ def _over_bags(measure: Measure) -> Measure:
     )
 
 
-def _loss(name: str, label: str, needs: Literal["predictions", "scores"], is_share: bool = True) -> Measure:
-    return Measure(name, label, "bags", needs, name, "label matrix", False, is_share)
+def _only_for(
+    target: str, name: str, label: str, needs: Literal["predictions", "scores"] = "predictions", **more: Any
+) -> Measure:
+    return Measure(name, label, "bags", needs, name, "matrix", targets=(target,), **more)
 
 
 def _cost(name: str, label: str, needs: tuple[str, ...] = (), formula: str = "", digits: int = 3) -> Measure:
@@ -98,15 +109,29 @@ _DETECTION = [
 ]
 _TABLE = [
     *_DETECTION,
+    Measure("within_bag_auc", "AUC within a bag", "instances", "scores", "roc_auc", "each bag"),
     Measure("instance_accuracy", "instance accuracy", "instances", "predictions", "accuracy", "matrix"),
     Measure("accuracy", "accuracy", "bags", "predictions", "accuracy", "matrix"),
-    Measure("balanced_accuracy", "balanced accuracy", "bags", "predictions", "mean_recall", "class numbers"),
+    Measure(
+        "balanced_accuracy",
+        "balanced accuracy",
+        "bags",
+        "predictions",
+        "mean_recall",
+        "class numbers",
+        targets=("classes",),
+    ),
     *map(_over_bags, _DETECTION),
-    _loss("hamming_loss", "Hamming loss", "predictions"),
-    _loss("ranking_loss", "ranking loss", "scores"),
-    _loss("one_error", "one-error", "scores"),
-    _loss("coverage", "coverage", "scores", is_share=False),
-    Measure("average_precision", "average precision", "bags", "scores", "average_precision", "label matrix"),
+    _only_for("several labels", "hamming_loss", "Hamming loss", higher_is_better=False),
+    _only_for("several labels", "ranking_loss", "ranking loss", "scores", higher_is_better=False),
+    _only_for("several labels", "one_error", "one-error", "scores", higher_is_better=False),
+    _only_for("several labels", "coverage", "coverage", "scores", higher_is_better=False, is_share=False),
+    _only_for("several labels", "average_precision", "average precision", "scores"),
+    _only_for("number", "rmse", "RMSE", higher_is_better=False, is_share=False),
+    _only_for("number", "mae", "MAE", higher_is_better=False, is_share=False),
+    _only_for("number", "r2", "R²", is_share=False),
+    _only_for("number", "spearman", "Spearman's ρ", is_share=False),
+    _only_for("survival", "c_index", "C-index"),
     _cost("runtime", "runtime (s)", ("fit_seconds", "predict_seconds"), "runtime"),
     _cost("fit_seconds", "fit (s)"),
     _cost("search_seconds", "search (s)"),
@@ -117,32 +142,16 @@ _TABLE = [
 MEASURES = {measure.name: measure for measure in _TABLE}
 SCORES = [measure for measure in _TABLE if measure.is_score]
 DEFAULT_METRICS = ["precision", "recall", "f_alpha", "auc_pr", "accuracy", "runtime"]
-MULTI_LABEL_METRICS = [
-    *(measure.name for measure in _TABLE if measure.form == "label matrix"),
-    *("instance_accuracy", "runtime"),
-]
 # What stands for a data set when a config names no metrics: the first of these that most methods give.
-HEADLINES = ("average_precision", "auc_pr", "accuracy")
+HEADLINES = ("average_precision", "auc_pr", "accuracy", "rmse", "c_index")
 
 
-def tested_measures(multi_label: bool) -> tuple[Measure, Measure]:
-    """What methods are tested on by default, over bags and over instances.
-
-    With several labels per bag it is not accuracy, since few methods get all of a bag's labels right.
-    """
-    bags, instances = ("average_precision", "instance_accuracy") if multi_label else ("accuracy", "auc_pr")
-    return MEASURES[bags], MEASURES[instances]
-
-
-def measures_to_show(metrics: list[str], has_instance_labels: bool, multi_label: bool) -> list[Measure]:
+def measures_to_show(metrics: list[str], has_instance_labels: bool, target: "Target") -> list[Measure]:
     """Those of `metrics` that the data allows. Without instance labels, a twin over bags stands in."""
-    if multi_label and metrics == DEFAULT_METRICS:
-        metrics = MULTI_LABEL_METRICS
-    unsuited = "class numbers" if multi_label else "label matrix"
     shown = [
         MEASURES.get(name if has_instance_labels or MEASURES[name].level != "instances" else f"bag_{name}")
-        for name in metrics
+        for name in (target.default_measures if metrics == DEFAULT_METRICS else metrics)
         if name in MEASURES
     ]
-    suited = [measure for measure in dict.fromkeys(shown) if measure and measure.form != unsuited]
-    return suited or [MEASURES["accuracy"]]
+    suited = [each for each in dict.fromkeys(shown) if each and each.suits(target)]
+    return suited or [MEASURES[target.tested[0]]]

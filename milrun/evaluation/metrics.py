@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from milrun.numerics.concordance import concordance
+
 MANY_AT_ONCE: set[Callable[..., Any]] = set()
 
 
@@ -116,6 +118,39 @@ def average_precision(truth: np.ndarray, scores: np.ndarray) -> np.ndarray:
     counts = truth.sum(axis=-1)
     per_bag = (among_true / overall * truth).sum(axis=-1) / np.maximum(counts, 1)
     return np.where(counts == 0, 1, per_bag).mean(axis=-1)
+
+
+# A number or a survival time. The outputs have one column.
+
+
+@_many_at_once
+def rmse(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.sqrt(((predicted - truth) ** 2).mean(axis=(-2, -1)))
+
+
+@_many_at_once
+def mae(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return np.abs(predicted - truth).mean(axis=(-2, -1))
+
+
+@_many_at_once
+def r2(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Against the test bags' own mean. NaN if they all have one value."""
+    return 1 - rmse(truth, predicted) ** 2 / (truth.var() if np.ptp(truth) else math.nan)
+
+
+@_many_at_once
+def spearman(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """0 for a constant prediction, and NaN for a constant truth."""
+    true, said = (rankdata(values[..., 0], axis=-1) - (len(truth) + 1) / 2 for values in (truth, predicted))
+    lengths = np.linalg.norm(said, axis=-1)
+    return said @ true / np.where(lengths > 0, lengths, 1) / (np.linalg.norm(true) or math.nan)
+
+
+@_many_at_once
+def c_index(truth: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """`truth` has the columns event and time."""
+    return concordance(truth[:, 0], truth[:, 1], risks[..., 0])
 
 
 def detection_measures(truth: Any, predicted: Any = None, scores: Any = None) -> dict[str, float]:

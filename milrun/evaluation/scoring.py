@@ -1,87 +1,49 @@
 """Applying the table of measures to what one model, or many, said about some test bags."""
 
 import pkgutil
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
-from milrun.data.labels import positive_class
+from milrun.data.targets.target import UNLABELLED, Target
 from milrun.evaluation import metrics
 from milrun.evaluation.measures import MEASURES, SCORES, Measure
-
-UNLABELLED = -1
-# In place of an instance's class number: it belongs to none of the classes.
-BACKGROUND = -2
-
-
-@dataclass(frozen=True)
-class Target:
-    """What is predicted: one of `classes` per bag, or with `multi_label` any number of them.
-
-    `positive` is the class that holds the key instances, where there are just two.
-    """
-
-    classes: Sequence[Any]
-    positive: Any = None
-    multi_label: bool = False
-
-    @classmethod
-    def of(cls, y: np.ndarray, pos_label: Any = None) -> Self:
-        """From bag labels, or from a 0/1 matrix, whose classes are then its column numbers."""
-        if y.ndim == 2:
-            return cls(range(y.shape[1]), multi_label=True)
-        classes = np.unique(y).tolist()
-        return cls(classes, positive_class(classes, pos_label) if len(classes) == 2 else None)
-
-    def columns(self, labels: Any) -> np.ndarray:
-        """Bag labels as truth values, with a last axis over the classes, or over the positive one alone."""
-        if self.multi_label:
-            return np.asarray(labels, dtype=bool)
-        return np.asarray(labels)[..., None] == (self.classes if self.positive is None else [self.positive])
-
-    def instance_columns(self, numbers: Any) -> np.ndarray:
-        """Instance labels as truth values, from class numbers or, with two classes, 1 for a key instance."""
-        return np.asarray(numbers)[..., None] == (range(len(self.classes)) if self.positive is None else [1])
-
-    def score_columns(self, scores: Any) -> np.ndarray:
-        scores = np.asarray(scores, dtype=float)
-        return scores if self.positive is None else scores[..., None]
 
 
 @dataclass(frozen=True)
 class Answers:
-    """The true labels of some bags or instances, and what one or more models said about them.
+    """The truth about some bags or instances, and what one or more models said about them.
 
     `truth` is (n_items, n_columns). The outputs are None, or have a leading axis of models too.
+    `bag_of` numbers the bag of each instance.
     """
 
+    target: Target
     truth: np.ndarray
     predictions: np.ndarray | None
     scores: np.ndarray | None
-    multi_label: bool = False
+    bag_of: np.ndarray | None = None
 
     @classmethod
     def of_decisions(cls, target: Target, y: np.ndarray, decisions: np.ndarray) -> Self:
-        """From (n_models, n_bags, n_classes): the highest wins, or with several labels all above 0."""
-        if target.multi_label:
-            return cls(target.columns(y), decisions > 0, decisions, True)
-        predicted = np.asarray(target.classes)[decisions.argmax(axis=2)]
-        if target.positive is not None:
-            column = list(target.classes).index(target.positive)
-            decisions = decisions[:, :, [column]] - decisions[:, :, [1 - column]]
-        return cls(target.columns(y), target.columns(predicted), decisions)
+        """From decisions as `Target.widened` gives them."""
+        return cls(target, target.truth(y), *target.decided(decisions))
 
     @classmethod
-    def of_instances(cls, target: Target, truth: np.ndarray, predictions: Any, scores: Any) -> Self:
-        """From class numbers, without the unlabelled instances."""
+    def of_instances(
+        cls, target: Target, truth: np.ndarray, sizes: Any, predictions: Any, scores: Any
+    ) -> Self:
+        """From instance numbers, without the unlabelled instances. `sizes` are the bags'."""
         known = truth != UNLABELLED
         return cls(
+            target,
             target.instance_columns(truth[known]),
             None if predictions is None else target.instance_columns(predictions)[:, known],
             None if scores is None else target.score_columns(scores)[:, known],
+            np.repeat(np.arange(len(sizes)), sizes)[known],
         )
 
 
@@ -97,8 +59,7 @@ def _class_numbers(columns: np.ndarray) -> np.ndarray:
 def score(measure: Measure, answers: Answers) -> np.ndarray | None:
     """The measure for each model, or None where the data or the model does not allow it."""
     truth, outputs = answers.truth, getattr(answers, str(measure.needs))
-    unsuited = "class numbers" if answers.multi_label else "label matrix"
-    if outputs is None or not len(truth) or measure.form == unsuited:
+    if outputs is None or not len(truth) or not answers.target.is_among(measure.targets):
         return None
     formula = _formula(measure.formula)
 
@@ -109,10 +70,17 @@ def score(measure: Measure, answers: Answers) -> np.ndarray | None:
 
     if measure.form == "class numbers":
         return applied(_class_numbers(truth), _class_numbers(outputs) if outputs.dtype == bool else outputs)
-    if measure.form != "each class":
+    if measure.form == "matrix":
         return applied(truth, outputs)
+
+    def in_each_bag(truth: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        bags = np.split(np.arange(len(truth)), np.flatnonzero(np.diff(np.asarray(answers.bag_of))) + 1)
+        mixed = [applied(truth[rows], outputs[:, rows]) for rows in bags if 0 < truth[rows].sum() < len(rows)]
+        return np.mean(mixed, axis=0) if mixed else np.full(len(outputs), np.nan)
+
+    for_class = in_each_bag if measure.form == "each bag" else applied
     per_class = [
-        applied(truth[:, column], outputs[:, :, column]) for column in np.flatnonzero(truth.any(axis=0))
+        for_class(truth[:, column], outputs[:, :, column]) for column in np.flatnonzero(truth.any(axis=0))
     ]
     defined = [values for values in per_class if not np.isnan(values).all()]
     return np.mean(defined, axis=0) if defined else None
@@ -124,26 +92,22 @@ def score_all(level: str, answers: Answers) -> dict[str, np.ndarray]:
     return {name: values for name, values in found.items() if values is not None}
 
 
-def instance_truth(target: Target, labels: Any, bag_labels: Any, bag_sizes: Any) -> np.ndarray:
-    """True instance labels as class numbers. With many classes, a key instance has its bag's."""
-    labels = np.asarray(labels)
-    if target.positive is not None or target.multi_label:
-        return labels
-    of_bag = np.repeat(target.columns(bag_labels).argmax(axis=1), bag_sizes)
-    return np.select([labels > 0, labels == 0], [of_bag, BACKGROUND], UNLABELLED)
-
-
 def score_record(raw: Mapping[str, Any], target: Target) -> dict[str, float]:
     """The measures of one model from a stored fold's raw predictions, NaN where they do not apply."""
     one = {name: None if values is None else np.asarray(values)[None] for name, values in raw.items()}
-    scores = None if raw["bag_scores"] is None else target.score_columns(one["bag_scores"])
-    predictions = target.columns(one["bag_predictions"])
-    found = score_all(
-        "bags", Answers(target.columns(raw["bag_labels"]), predictions, scores, target.multi_label)
+    found, y, sizes = {}, raw["bag_labels"], raw.get("bag_sizes")
+    if y is not None:
+        scores = None if raw["bag_scores"] is None else target.score_columns(one["bag_scores"])
+        found = score_all(
+            "bags", Answers(target, target.truth(y), target.columns(one["bag_predictions"]), scores)
+        )
+    truth = (
+        None if raw["instance_labels"] is None else target.instance_truth(raw["instance_labels"], y, sizes)
     )
-    if raw["instance_labels"] is not None:
-        truth = instance_truth(target, raw["instance_labels"], raw["bag_labels"], raw["bag_sizes"])
-        answers = Answers.of_instances(target, truth, one["instance_predictions"], one["instance_scores"])
+    if truth is not None:
+        answers = Answers.of_instances(
+            target, truth, sizes, one["instance_predictions"], one["instance_scores"]
+        )
         found |= score_all("instances", answers)
     return {each.name: float(found.get(each.name, [np.nan])[0]) for each in SCORES if not each.inputs}
 

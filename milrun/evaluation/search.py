@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from milrun.data.bags import Bags
+from milrun.data.targets import target_of
+from milrun.data.targets.target import Target
 from milrun.evaluation.choices import Criterion, Strategy
-from milrun.evaluation.criteria import check_criterion, criterion_scores, margins
+from milrun.evaluation.criteria import criterion_measures, criterion_scores
 from milrun.evaluation.grids import (
     Grid,
     all_cells,
@@ -16,7 +19,6 @@ from milrun.evaluation.grids import (
     coarse_cells,
     point_at,
 )
-from milrun.evaluation.scoring import Target
 from milrun.evaluation.split_decisions import Points, SplitDecisions, shares_work
 from milrun.methods.core.sweep import Pool, sweep_order
 
@@ -43,7 +45,7 @@ def search(
     criterion: Criterion = "accuracy+auc",
     strategy: Strategy = "exhaustive",
     instance_labels: Sequence[np.ndarray] | None = None,
-    pos_label: Any = None,
+    target: Target | None = None,
 ) -> SearchResult:
     """Score the grid on each (training, validation) split. `instance_labels` reach only the oracle's fit.
 
@@ -55,19 +57,20 @@ def search(
         point = point_at(grid, cells[0])
         return SearchResult(point, [point], np.array([np.nan]))
     _check_grid(estimator, grid)
-    target = Target.of(y, getattr(estimator, "pos_label", None) if pos_label is None else pos_label)
-    check_criterion(criterion, target.multi_label)
-    classes = target.classes
+    head = getattr(estimator, "head", "classes")
+    target = target or target_of(
+        y, None if head == "classes" else head, getattr(estimator, "pos_label", None)
+    )
+    criterion_measures(criterion, target)
 
-    pool, kept = Pool(bags), {}
-    keeps = strategy == "coarse-to-fine" and _all_splits_fit(estimator, bags, len(classes), len(splits))
+    given = Bags.of(bags)
+    pool, kept = Pool(given), {}
+    keeps = strategy == "coarse-to-fine" and _all_splits_fit(estimator, given, target.n_columns, len(splits))
 
     def prepare(train: np.ndarray, held_out: np.ndarray) -> SplitDecisions:
         truth = None if instance_labels is None else [instance_labels[row] for row in train]
-        train_bags, test_bags = [bags[row] for row in train], [bags[row] for row in held_out]
-        return SplitDecisions(estimator, train_bags, y[train], test_bags, truth, classes).within(
-            pool, (train, held_out)
-        )
+        split = SplitDecisions(estimator, given[train], y[train], given[held_out], truth, target)
+        return split.within(pool, (train, held_out))
 
     def evaluate(cells: list[tuple[int, ...]]) -> np.ndarray:
         points = [point_at(grid, cell) for cell in cells]
@@ -79,7 +82,7 @@ def search(
             decisions = (kept.get(number) or prepare(train, held_out))(points, order)
             totals += (
                 criterion_scores(criterion, target, y[held_out], decisions),
-                margins(target, y[held_out], decisions),
+                target.margins(y[held_out], decisions),
             )
         return totals / len(splits)
 
@@ -108,7 +111,11 @@ def _all_splits_fit(estimator: Any, bags: Sequence[Any], n_classes: int, n_split
 
 def _best(scores: np.ndarray) -> int:
     criterion, margin = np.nan_to_num(scores, nan=-np.inf)
-    return int(np.argmax(np.where(criterion >= criterion.max() - 1e-12, margin, -np.inf)))
+    return int(
+        np.argmax(
+            np.where(criterion >= criterion.max() - 1e-12 * min(1, abs(criterion.max())), margin, -np.inf)
+        )
+    )
 
 
 def _check_grid(estimator: Any, grid: Grid) -> None:

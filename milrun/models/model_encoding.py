@@ -16,10 +16,11 @@ from scipy import sparse
 from milrun.data.features import images, texts  # noqa: F401  (they define states)
 from milrun.errors import MilrunError
 from milrun.experiment.planning.user_estimator import UserEstimator
-from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.calibrated import Calibrated
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import import_paths, method_class, method_classes, method_ids
+from milrun.methods.core.method import BagMethod
 from milrun.models import own_estimator
+from milrun.models.migration import Part, migrate
 from milrun.numerics.state import State
 
 
@@ -75,9 +76,15 @@ class Encoder:
             case State() if _is_ours(type(value)):
                 named = {field.name: getattr(value, field.name) for field in fields(value)}  # type: ignore[arg-type]
                 return {"type": "state", "name": type(value).__name__, "fields": self._named(named)}
-            case BagClassifier() if _is_ours(type(value)):
+            case BagMethod() if _is_ours(type(value)):
                 params, fitted = self._named(value.get_params(deep=False)), self._named(_fitted(value))
-                return {"type": "method", "id": value.id, "params": params, "fitted": fitted}
+                return {
+                    "type": "method",
+                    "id": value.id,
+                    "head": value.head,
+                    "params": params,
+                    "fitted": fitted,
+                }
             case Calibrated():
                 params = value.get_params(deep=False)
                 if hasattr(value.cv, "get_n_splits"):  # a splitter is code, and only a new fit would use it
@@ -102,8 +109,10 @@ class Encoder:
 class Decoder:
     """Raises UnknownPart for what a later release may have written, and any other error for damage."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray], trust: Collection[str] = ()) -> None:
-        self._read_array, self._trust = read_array, trust
+    def __init__(
+        self, read_array: Callable[[int], np.ndarray], trust: Collection[str] = (), version: float = math.inf
+    ) -> None:
+        self._read_array, self._trust, self._version = read_array, trust, version
 
     def decode(self, node: Any) -> Any:
         match node:
@@ -132,49 +141,58 @@ class Decoder:
                 generator.set_state(self.decode(state))
                 return generator
             case {"type": "state", "name": str(name), "fields": dict(values)}:
-                return self._state(name, values)
+                return _state(self._part("state", name, values))
             case {"type": "method", "id": str(method_id), "params": dict(params), "fitted": dict(fitted)}:
-                return self._method(method_id, params, fitted)
+                head = node.get("head", "classes")
+                if head not in import_paths().get(method_id, ()):
+                    raise UnknownPart(f"the method {method_id}")
+                method_class(method_id, head)  # which defines the states that it is made of
+                return _method(self._part("method", method_id, fitted, params), head)
             case {"type": "calibrated", "params": dict(params), "fitted": dict(fitted)}:
-                return self._with_fitted(
-                    Calibrated(**{name: self.decode(params[name]) for name in params}), fitted
-                )
+                part = self._part("calibrated", "", fitted, params)
+                return _with_fitted(Calibrated(**part.params), part)
             case {"type": "own", "skops": content, "fitted": dict(fitted)}:
                 estimator = own_estimator.restored(self.decode(content).tobytes(), self._trust)
-                model = self._with_fitted(UserEstimator(type(estimator), {}), fitted)
-                model.estimator_, model.scores_instances = (
-                    estimator,
-                    getattr(estimator, "scores_instances", True),
-                )
+                model = _with_fitted(UserEstimator(type(estimator), {}), self._part("own", "", fitted))
+                model.estimator_, model.head = estimator, model.target_.head
                 return model
         raise ValueError("a value of no known type")
 
-    def _state(self, name: str, values: dict[str, Any]) -> State:
-        kind = _state_class(name)
-        known = {field.name: field for field in fields(kind)}  # type: ignore[arg-type]
-        if strange := values.keys() - known:
-            raise UnknownPart(f"the field {name}.{min(strange)}")
-        # The fields are stored as they were after fitting, so the constructor must not rework them.
-        state = object.__new__(kind)
-        for key, field in known.items():
-            if key in values or field.default is MISSING:
-                object.__setattr__(state, key, self.decode(values[key]))
-        return state
+    def _part(
+        self, kind: str, name: str, values: dict[str, Any], params: dict[str, Any] | None = None
+    ) -> Part:
+        values, params = (
+            {key: self.decode(node) for key, node in each.items()} for each in (values, params or {})
+        )
+        migrate(part := Part(kind, name, values, params), self._version)
+        return part
 
-    def _method(self, method_id: str, params: dict[str, Any], fitted: dict[str, Any]) -> BagClassifier:
-        if method_id not in method_ids():
-            raise UnknownPart(f"the method {method_id}")
-        kind = method_class(method_id)
-        if strange := params.keys() - {field.name for field in fields(kind)}:
-            raise UnknownPart(f"the parameter {min(strange)} of {method_id}")
-        return self._with_fitted(kind(**{name: self.decode(value) for name, value in params.items()}), fitted)
 
-    def _with_fitted(self, model: Any, fitted: dict[str, Any]) -> Any:
-        if not all(map(_is_fitted_attribute, fitted)):
-            raise ValueError("an attribute that no fit sets")
-        for name, value in fitted.items():
-            setattr(model, name, self.decode(value))
-        return model
+def _state(part: Part) -> State:
+    kind = _state_class(part.name)
+    known = {field.name: field for field in fields(kind)}  # type: ignore[arg-type]
+    if strange := part.values.keys() - known:
+        raise UnknownPart(f"the field {part.name}.{min(strange)}")
+    # The fields are stored as they were after fitting, so the constructor must not rework them.
+    state = object.__new__(kind)
+    for key, field in known.items():
+        if key in part.values or field.default is MISSING:
+            object.__setattr__(state, key, part.values[key])
+    return state
+
+
+def _method(part: Part, head: str) -> BagMethod:
+    kind = method_class(part.name, head)
+    if strange := part.params.keys() - {field.name for field in fields(kind)}:
+        raise UnknownPart(f"the parameter {min(strange)} of {part.name}")
+    return _with_fitted(kind(**part.params), part)
+
+
+def _with_fitted(model: Any, part: Part) -> Any:
+    if not all(map(_is_fitted_attribute, part.values)):
+        raise ValueError("an attribute that no fit sets")
+    vars(model).update(part.values)
+    return model
 
 
 def _state_class(name: str) -> type[State]:
@@ -188,4 +206,4 @@ def _state_class(name: str) -> type[State]:
             pass
         if not unimported:
             raise UnknownPart(f"the state {name}")
-        method_class(unimported.pop())
+        method_classes(unimported.pop())

@@ -6,6 +6,7 @@ import os
 import warnings
 import zipfile
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -15,14 +16,14 @@ from milrun import __version__
 from milrun.errors import MilrunError
 from milrun.experiment.planning.user_estimator import UserEstimator
 from milrun.files import atomic_write
-from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.calibrated import Calibrated
+from milrun.methods.core.method import BagMethod
 from milrun.models.model_encoding import Decoder, Encoder, UnknownPart
 from milrun.numerics.memory import available_bytes
 from milrun.text import one_line
 
 FORMAT = "milrun model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_JSON_BYTES = 256 * 2**20
 MAX_TOTAL_BYTES = 16 * 2**30
 _MANIFEST = "model.json"
@@ -30,14 +31,14 @@ _MANIFEST = "model.json"
 FilePath = str | os.PathLike[str]
 
 
-def save_model(model: BagClassifier, path: FilePath) -> None:
+def save_model(model: BagMethod, path: FilePath) -> None:
     """Write any fitted milrun method to a file that every later release can load."""
-    if not isinstance(model, BagClassifier | Calibrated | UserEstimator):
+    if not isinstance(model, BagMethod | Calibrated | UserEstimator):
         hint = " Save its `best_estimator_`." if hasattr(model, "best_estimator_") else ""
         raise MilrunError(
             f"save_model(model, path) takes a milrun method, not a {type(model).__name__}.{hint}"
         )
-    if not hasattr(model, "classes_"):
+    if not hasattr(model, "target_"):
         raise MilrunError(f"This {model.title} model is not fitted, so there is nothing to save.")
     encoder = Encoder()
     content = {
@@ -81,6 +82,13 @@ def is_model_file(path: FilePath) -> bool:
         return False
 
 
+def stored_source_key(path: FilePath) -> str | None:
+    """The `source_key_` of the model in a file, which is not loaded for this."""
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return _manifest(archive, path)["model"]["fitted"]["source_key_"]
+    return None
+
+
 def _foreign(path: FilePath) -> MilrunError:
     return MilrunError(f"{path} is not a milrun model. `milrun fit` and `milrun.save_model` write those.")
 
@@ -90,7 +98,9 @@ def _read(file: io.BufferedReader, path: FilePath, trust: Collection[str]) -> An
         with zipfile.ZipFile(file) as archive:
             content = _manifest(archive, path)
             try:
-                model = Decoder(cache(partial(_array, archive)), trust).decode(content["model"])
+                model = Decoder(cache(partial(_array, archive)), trust, content["version"]).decode(
+                    content["model"]
+                )
             except UnknownPart as error:
                 cause = f"uses {error}, which milrun {__version__} does not have"
                 raise _newer(path, content, cause) from error
@@ -144,7 +154,8 @@ def _try_out(model: Any, path: FilePath) -> None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            model.predict([np.zeros((2, model.n_features_in_))])
+            covariates = model.inputs_.covariates and dict.fromkeys(model.inputs_.covariates.names, (np.nan,))
+            model.predict([np.zeros((2, model.n_features_in_))], covariates=covariates)
     except Exception as error:
         raise _damaged(path) from error
 

@@ -9,13 +9,14 @@ from scipy import sparse
 from milrun.data.bagset import BagSet
 from milrun.data.features.images import ImageFeatures
 from milrun.data.features.texts import TextFeatures, with_features
-from milrun.data.read_options import FILE_OPTIONS, as_list, flag, remedy
+from milrun.data.read_options import FILE_OPTIONS, as_list, flag
 from milrun.data.source import DataSource
 from milrun.errors import MilrunError, MilrunWarning
 from milrun.models.prediction_files import Origin
 
 _FEATURE_CHOICES = ("feature_columns", "ignore_columns")
-_COLUMNS = [f"{role}_column" for role in ("bag", "instance", "label", "instance_label", "text", "image")]
+_ROLES = ("bag", "instance", "label", "instance_label", "text", "image", "value", "time", "event", "censored")
+_COLUMNS = [f"{role}_column" for role in _ROLES]
 
 
 def remembered_options(model: Any) -> dict[str, Any]:
@@ -26,6 +27,8 @@ def remembered_options(model: Any) -> dict[str, Any]:
         # A column's number says nothing about another file.
         if key in trained_with and not any(name.isdecimal() for name in as_list(trained_with[key])):
             options[key] = trained_with[key]
+    if coding := model.inputs_.covariates:
+        options["covariates"] = coding.names
     return options if model.pos_label_ is None else options | {"positive": str(model.pos_label_)}
 
 
@@ -61,7 +64,7 @@ def origin_of(model: Any, source: DataSource, data: BagSet) -> Origin:
         options = remembered_options(model) | options
         options = {key: value for key, value in options.items() if key not in ("embed", *FILE_OPTIONS)}
     return Origin(
-        method=getattr(model, "title", None) or type(model.estimator_).__name__,
+        method=model.title,
         data=source.name,
         in_catalogue=source.entry is not None,
         problem=source.problem,
@@ -95,23 +98,14 @@ def _located(extractor: Any, source: DataSource) -> Any:
 
 def _read_texts(model: Any, source: DataSource, extractor: TextFeatures) -> BagSet:
     advice = f"The model was trained on text. Name the column that holds it with {flag('text_column')}."
-    column = remembered_options(model).get("text_column")
-    is_remembered = source.entry is None and "text_column" not in source.options
-    if is_remembered:
-        if column is None:
-            raise MilrunError(advice)
-        # Unlike the other remembered columns, this one must be there.
-        source = replace(source, options=source.options | {"text_column": column})
     try:
-        data = _read(model, _without_embed(source))
+        data = _without_embed(source).load(labelled=False, hints=remembered_options(model))
     except MilrunError as error:
-        # The readers advise leaving the option out, but the user never gave it.
-        if is_remembered and f"{remedy('text_column', column)} applies to nothing" in str(error):
-            raise MilrunError(f"{source.name} has no text, but the model was trained on text.") from None
-        raise
+        raise MilrunError(str(error) if "text_column" in source.options else f"{error} {advice}") from None
     if data.texts is None:
         raise MilrunError(f"{data.name} has no text. {advice}")
-    return with_features(data, extractor)
+    data = with_features(data, extractor)
+    return replace(data, bags=list(data.bags))  # as they are, since the model's own steps may lie elsewhere
 
 
 def _read_features(model: Any, source: DataSource) -> BagSet:

@@ -16,7 +16,7 @@ from milrun.errors import MilrunError, import_extra
 from milrun.experiment.config.schema import Config, MethodEntry
 from milrun.experiment.planning.estimators import user_modules
 from milrun.experiment.planning.user_estimator import UserEstimator
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import method_classes, method_ids
 from milrun.numerics.state import State
 from milrun.text import one_line
 
@@ -31,10 +31,11 @@ def importable(name: str) -> AbstractContextManager[None]:
     return user_modules(Config.model_construct(datasets=[], methods=[MethodEntry(name=name)]))
 
 
-def check_saveable(model: UserEstimator, bags: list[Any]) -> list[str]:
+def check_saveable(model: UserEstimator, bags: list[Any], name: str) -> list[str]:
     """Refuse an estimator that would not come back whole. Returns the names that loading it needs."""
     try:
-        content, loaded = skops().dumps(model.estimator_), copy(model)
+        with importable(name):
+            content, loaded = skops().dumps(model.estimator_), copy(model)
         trust = names_to_trust(content)
         loaded.estimator_ = restored(content, trust)
         output = "decision_function" if hasattr(model, "decision_function") else "predict"
@@ -82,6 +83,6 @@ def _not_vouched_for(content: bytes) -> set[str]:
 
 
 def _our_classes() -> set[str]:
-    methods = [method_class(method_id) for method_id in method_ids()]
+    methods = [kind for method_id in method_ids() for kind in method_classes(method_id)]
     names = {f"{kind.__module__}.{kind.__name__}" for kind in [*methods, *State._by_name.values()]}
     return {name for name in names if name.startswith("milrun.")}

@@ -1,55 +1,62 @@
-"""Putting the labels that new data comes with into a model's terms, so that the two can be compared."""
+"""Putting the targets that new data comes with into a model's terms, so that the two can be compared."""
 
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
+from milrun.data.targets.labelled import Labelled
+from milrun.data.targets.several_labels import SeveralLabels
+from milrun.data.targets.target import UNLABELLED, Target
 from milrun.errors import MilrunWarning
-from milrun.evaluation.scoring import UNLABELLED
 
 
-def in_models_terms(data: BagSet, names: list[Any], multi_label: bool) -> BagSet:
-    """`y` is spelled as `names` are or, for a model of several labels, has a column for each of them."""
-    if data.y is None:
+def _if_names_are_known(data: BagSet, target: Target) -> BagSet:
+    """A model that was fitted on a plain matrix knows its labels only as columns, in no known order."""
+    if (
+        not isinstance(target, SeveralLabels)
+        or target.label_names
+        or data.label_names in (None, target.names)
+    ):
         return data
-    if data.label_names is None and not multi_label:
-        return replace(data, y=np.array(_respelled(data.y.tolist(), names, data), dtype=object))
-    if not multi_label:
-        message = f"{data.name} has several labels per bag and the model gives one, so they are not compared."
-        warnings.warn(message, MilrunWarning, stacklevel=2)
-        return replace(data, y=None, label_names=None, instance_labels=None)
-    if data.label_names is None:
-        own = np.unique(data.y)
-        data = replace(data, y=data.y[:, None] == own, label_names=own.tolist(), instance_labels=None)
-    columns = [
-        names.index(label) if label in names else UNLABELLED
-        for label in _respelled(data.label_names or [], names, data)
-    ]
-    y = np.asarray(data.y, dtype=int) @ np.equal.outer(columns, range(len(names))) > 0
-    renumbered = np.array([*columns, UNLABELLED])
-    instance_labels = data.instance_labels and [renumbered[labels] for labels in data.instance_labels]
-    return replace(data, y=y.astype(int), label_names=names, instance_labels=instance_labels)
+    _notice(
+        f"The model has no names for its labels, so they are not compared with "
+        f"{abridged(data.label_names or [])}. To name them, set its `label_names_` before saving it."
+    )
+    return replace(data, y=None, label_names=None, instance_labels=None)
 
 
-def _respelled(labels: list[Any], known: list[Any], data: BagSet) -> list[Any]:
-    spellings = {_plain(label): label for label in known}
-    labels = [label if label in known else spellings.get(_plain(label), label) for label in labels]
-    if strange := sorted(set(labels) - set(known), key=str):
-        warnings.warn(
+def in_models_terms(data: BagSet, target: Target) -> BagSet:
+    """Without its targets, if they are of another kind than the model's or share no label with it."""
+    if (data := _if_names_are_known(data, target)).y is None:
+        return data
+    own, unlabelled = (
+        data.target,
+        replace(data, y=None, label_names=None, target_kind=None, instance_labels=None),
+    )
+    y = target.in_own_terms(np.asarray(data.y), own)
+    if y is None:
+        _notice(f"{data.name} has {own.title} and the model gives {target.title}, so they are not compared.")
+        return unlabelled
+    if not isinstance(target, Labelled):
+        return replace(data, y=y)
+    if strange := sorted(set(target.respelled(own.names)) - set(target.names), key=str):
+        _notice(
             f"{data.name} has bag labels that the model does not know ({abridged(strange)}), so it never "
-            f"predicts them. It knows {abridged(known)}.",
-            MilrunWarning,
-            stacklevel=2,
+            f"predicts them. It knows {abridged(target.names)}."
         )
-    return labels
+        if len(strange) == len(own.names):
+            return unlabelled
+    if not isinstance(target, SeveralLabels):
+        return replace(data, y=y)
+    renumbered = np.append(target.positions_of(own.names), UNLABELLED)
+    truth = data.instance_labels if data.is_multi_label else None
+    return replace(
+        data, y=y, label_names=target.names, instance_labels=truth and [renumbered[bag] for bag in truth]
+    )
 
 
-def _plain(label: Any) -> Any:
-    try:
-        return float(label)
-    except ValueError:
-        return str(label).strip().lower()
+def _notice(message: str) -> None:
+    warnings.warn(message, MilrunWarning, stacklevel=3)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from milrun.evaluation.measures import Measure, tested_measures
+from milrun.data.targets.classes import Classes
+from milrun.evaluation.measures import MEASURES, Measure
 from milrun.experiment.results.folder import Results
 from milrun.reporting.measurements import Measured
 
@@ -18,7 +19,7 @@ def measure_title(measure: Measure, alpha: float) -> str:
     """A measure's heading, saying whether it is over bags or instances where the table's label does not."""
     heading = measure.heading(alpha)
     level = measure.level.removesuffix("s")
-    if measure.is_score and measure.form != "label matrix" and not heading.startswith(level):
+    if measure.is_score and "classes" in measure.targets and not heading.startswith(level):
         heading = f"{level} {heading}"
     return heading[0].upper() + heading[1:]
 
@@ -64,16 +65,16 @@ class Study:
     def main_measures(self) -> list[Measure]:
         """What methods are tested on: a measure over bags for each kind of data, and one over instances."""
         wanted = dict.fromkeys(self.main_measure(problem) for problem in self.problems)
-        wanted[tested_measures(all(map(self._is_multi_label, self.problems)))[1]] = None
+        wanted |= dict.fromkeys(MEASURES[name] for each in self.problems if (name := self._tested(each)[1]))
         return [measure for measure in wanted if self.measured.has(measure.name)]
 
     def main_measure(self, problem: Problem) -> Measure:
         """The measure over bags that suits this problem."""
-        return tested_measures(self._is_multi_label(problem))[0]
+        return MEASURES[self._tested(problem)[0]]
 
-    def _is_multi_label(self, problem: Problem) -> bool:
+    def _tested(self, problem: Problem) -> tuple[str, str | None]:
         entry = self.measured.problems.get(problem)
-        return bool(entry and entry.label_names)
+        return (entry.target if entry else Classes).tested
 
     def is_variant(self, problem: Problem) -> bool:
         """Whether a problem is another one's bags under altered labels, and so no evidence of its own."""

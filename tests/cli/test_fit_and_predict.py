@@ -99,7 +99,8 @@ def test_column_names_given_at_training_are_remembered():
         "odd2.csv", index=False
     )
     milrun(f"fit odd.csv {QUICK} --bag-column thing --label-column smell")
-    assert "accuracy" in milrun("predict model.milrun odd.csv").stdout
+    toy_table(1).rename(columns=names).to_csv("odd1.csv", index=False)
+    assert "accuracy" in milrun("predict model.milrun odd1.csv").stdout
     milrun("predict model.milrun odd2.csv --out odd")
     milrun("predict model.milrun new.csv")
     assert written("instances").equals(written("instances", "odd"))
@@ -262,7 +263,7 @@ def test_features_left_out_by_number_never_shift_the_others():
     Path("sparse.txt").write_text("\n".join(lines))
     milrun(f"fit train.csv {QUICK} --param scaling=none")
     milrun("predict model.milrun train.csv --out dense")
-    milrun(f"fit sparse.txt {QUICK} --param scaling=none --ignore-columns 1")
+    milrun(f"fit sparse.txt {QUICK} --param scaling=none --ignore-columns 1 --force")
     assert "trained with --ignore-columns 1" in milrun("predict model.milrun sparse.txt", 2).stderr
     milrun("predict model.milrun sparse.txt --ignore-columns 1")
     np.testing.assert_allclose(written("bags").score, written("bags", "dense").score, atol=1e-2)

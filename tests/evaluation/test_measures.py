@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from milrun.data.targets import target_of
 from milrun.evaluation.measures import Measure
-from milrun.evaluation.scoring import Answers, Target, score
+from milrun.evaluation.scoring import Answers, score
 
 
 def test_the_manuals_example_is_a_row_that_scores():
@@ -16,5 +17,5 @@ def test_the_manuals_example_is_a_row_that_scores():
     exec(re.search(r"## Adding a measure.*?```python\n(.*?)```", page, re.DOTALL)[1], names)
     (row,) = names["_TABLE"]
     decisions = np.eye(2)[[[1, 0, 1, 0]]]
-    answers = Answers.of_decisions(Target([0, 1], positive=1), np.array([1, 1, 0, 0]), decisions)
+    answers = Answers.of_decisions(target_of([0, 1]), np.array([1, 1, 0, 0]), decisions)
     assert score(row, answers) == pytest.approx([1 / 3])

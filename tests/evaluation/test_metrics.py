@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from milrun.data.targets import target_of
 from milrun.evaluation.measures import MEASURES, Measure
 from milrun.evaluation.metrics import detection_measures, f_alpha, f_alpha_printed
-from milrun.evaluation.scoring import Answers, Target, score, score_all, score_record
+from milrun.evaluation.scoring import Answers, score, score_all, score_record
 
 MULTI_LABEL = ["hamming_loss", "ranking_loss", "one_error", "coverage", "average_precision"]
 
@@ -49,14 +50,12 @@ def test_bag_measures_agree_with_scikit_learn_despite_ties(classes, positive, se
         "bag_auc_pr": reference.average_precision_score(truth, scores),
         "bag_roc_auc": reference.roc_auc_score(truth, scores),
     }
-    found = score_record(record(y, predicted, scores), Target(list(classes), positive))
+    found = score_record(record(y, predicted, scores), target_of(list(classes), pos_label=positive))
     assert {name: value for name, value in found.items() if not np.isnan(value)} == pytest.approx(expected)
 
 
 def test_the_multi_label_measures_of_a_worked_bag():
-    found = score_record(
-        record([[1, 0, 1, 0]], [[1, 1, 0, 0]], [[0.6, 0.9, 0.4, 0.1]]), Target(range(4), None, True)
-    )
+    found = score_record(record([[1, 0, 1, 0]], [[1, 1, 0, 0]], [[0.6, 0.9, 0.4, 0.1]]), target_of(np.eye(4)))
     assert [found[name] for name in MULTI_LABEL] == pytest.approx([1 / 2, 1 / 2, 1, 2, 7 / 12])
 
 
@@ -64,7 +63,7 @@ def test_the_multi_label_measures_of_a_worked_bag():
 def test_multi_label_measures_of_many_models_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     y, decisions = rng.integers(2, size=(8, 3)), rng.integers(-1, 3, size=(2, 8, 3)).astype(float)
-    found = score_all("bags", Answers.of_decisions(Target.of(y), y, decisions))
+    found = score_all("bags", Answers.of_decisions(target_of(y), y, decisions))
     for model, scores in enumerate(decisions):
         top_is_false = [
             row.any() and not row[each == each.max()].all() for row, each in zip(y, scores, strict=True)
@@ -86,7 +85,7 @@ def test_unlabelled_instances_are_left_out_of_every_measure():
         "instance_predictions": [1, 1, 0, 0, 0],
         "instance_scores": [3, 9, 2, 0, 1],
     }
-    found = score_record(record([1], [1], None, bag_sizes=[5], **instances), Target([0, 1], 1))
+    found = score_record(record([1], [1], None, bag_sizes=[5], **instances), target_of([0, 1]))
     expected = {
         "precision": 1,
         "recall": 1 / 2,
@@ -96,7 +95,7 @@ def test_unlabelled_instances_are_left_out_of_every_measure():
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     several = record([[1, 1]], [[1, 1]], None, bag_sizes=[5], **instances | {"instance_scores": None})
-    assert score_record(several, Target(range(2), None, True))["instance_accuracy"] == pytest.approx(2 / 3)
+    assert score_record(several, target_of(np.eye(2)))["instance_accuracy"] == pytest.approx(2 / 3)
 
 
 def test_with_many_classes_a_key_instance_has_its_bags_class():
@@ -107,7 +106,7 @@ def test_with_many_classes_a_key_instance_has_its_bags_class():
         "instance_scores": scores,
     }
     found = score_record(
-        record(["a", "b"], ["a", "b"], None, bag_sizes=[2, 2], **instances), Target(list("abc"))
+        record(["a", "b"], ["a", "b"], None, bag_sizes=[2, 2], **instances), target_of(list("abc"))
     )
     assert (found["auc_pr"], found["precision"], found["instance_accuracy"]) == (0.75, 0.75, 0.75)
 
@@ -117,5 +116,5 @@ def test_a_function_of_scikit_learn_is_a_measure_in_one_row():
     rng = np.random.default_rng(0)
     y, decisions = rng.integers(3, size=30), rng.normal(size=(2, 30, 3))
     expected = [reference.matthews_corrcoef(y, model.argmax(axis=1)) for model in decisions]
-    assert score(mcc, Answers.of_decisions(Target.of(y), y, decisions)) == pytest.approx(expected)
+    assert score(mcc, Answers.of_decisions(target_of(y), y, decisions)) == pytest.approx(expected)
     assert all(name in MEASURES for measure in MEASURES.values() for name in measure.inputs)

@@ -5,10 +5,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 import milrun
+from milrun.data.targets import target_of
 from milrun.errors import MilrunError
 from milrun.evaluation.criteria import criterion_scores
 from milrun.evaluation.grids import default_grid, thin_grid
-from milrun.evaluation.scoring import Target
 from milrun.evaluation.search import search
 
 pytestmark = pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
@@ -79,7 +79,7 @@ def test_auc_with_ties_and_many_classes_matches_scikit_learn():
     rng = np.random.default_rng(0)
     decisions, codes = rng.integers(0, 4, size=(5, 30, 3)).astype(float), np.arange(30) % 3
     expected = [roc_auc_score(np.eye(3)[codes], point) for point in decisions]
-    assert criterion_scores("auc", Target.of(codes), codes, decisions) == pytest.approx(expected)
+    assert criterion_scores("auc", target_of(codes), codes, decisions) == pytest.approx(expected)
 
 
 def test_a_model_without_positives_loses():

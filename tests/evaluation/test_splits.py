@@ -3,8 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from milrun.data.targets import target_of
 from milrun.errors import MilrunError
-from milrun.evaluation.splits import flip_labels, inner_splits, stratified_splits
+from milrun.evaluation.splits import flip_labels
+from milrun.methods.core import hold_outs
+from milrun.methods.core.hold_outs import stratified_splits
+
+
+def inner_splits(y, *rest):
+    return hold_outs.inner_splits(target_of(y), np.asarray(y), *rest)
 
 
 @given(

@@ -39,10 +39,13 @@ def test_a_method_that_memorises_noise_is_not_believed():
     assert confidence(model) < 0.65
 
 
-def test_groups_keep_copies_of_a_bag_in_one_fold():
-    bags, y, groups = NOISE * 2, [0, 1] * 80, list(range(80)) * 2
-    assert confidence(Calibrated(MEMORISER).fit(bags, y)) > 0.7
-    assert confidence(Calibrated(MEMORISER, cv=GroupKFold(5)).fit(bags, y, groups)) < 0.65
+def test_a_group_and_the_copies_of_a_bag_stay_in_one_fold():
+    y, groups = [0, 1] * 80, list(range(80)) * 2
+    alike = NOISE + [bag + 1e-3 for bag in NOISE]
+    assert confidence(Calibrated(MEMORISER).fit(alike, y)) > 0.7
+    assert confidence(Calibrated(MEMORISER).fit(alike, y, groups)) < 0.65
+    assert confidence(Calibrated(MEMORISER, cv=GroupKFold(5)).fit(alike, y, groups)) < 0.65
+    assert confidence(Calibrated(MEMORISER).fit(NOISE * 2, y)) < 0.65
 
 
 def test_several_labels():
@@ -95,7 +98,7 @@ def test_is_tuned_by_log_loss():
         (Calibrated("milds"), Y, None, "such as make_method"),
         (Calibrated(SIL(), method="sigmod"), Y, None, "Did you mean 'sigmoid'"),
         (Calibrated(SIL(), cv=1), Y, None, "at least 2"),
-        (Calibrated(SIL()), Y, Y, "groups need a splitter"),
+        (Calibrated(SIL()), Y, Y, "needs two groups of each class"),
         (Calibrated(SIL(), cv=ShuffleSplit(2)), Y, None, "exactly once"),
         (Calibrated(SIL(), cv=GroupKFold(2)), Y, Y, "all the bags of a class"),
         (Calibrated(SIL()), [*Y[:-1], 7], None, "7 has one"),

@@ -2,15 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from milrun.data.disk_bags import DiskBag, on_disk, sampled
+from milrun.data.disk_bags import DiskBag, is_large, loaded, sampled
+from milrun.data.features.steps import Step
 
-_SAMPLED_FROM_DISK = 5000
+_SAMPLED_VALUES = 2**22
 
 
 def has_missing(bags: Sequence[Any]) -> bool:
@@ -31,28 +32,25 @@ def _sparse_medians(instances: sparse.csc_array) -> np.ndarray:
     return medians
 
 
-@dataclass
-class Imputer:
+@dataclass(eq=False)
+class Imputer(Step):
     """Replaces NaN by the feature's median over the training instances, or 0 if it has no value there.
 
-    For bags on disk, the medians are those of a sample.
+    The medians of a large data set are those of a sample.
     """
 
-    medians: np.ndarray
+    medians: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
-    @classmethod
-    def fit(cls, bags: Sequence[Any]) -> Self:
-        if on_disk(bags):
-            bags = [
-                part.astype(float) for part in sampled(bags, _SAMPLED_FROM_DISK, np.random.default_rng(0))
-            ]
+    def fit(self, bags: Sequence[Any]) -> Self:
+        if is_large(bags) and not sparse.issparse(bags[0]):
+            bags = list(sampled(bags, _SAMPLED_VALUES // bags[0].shape[1], np.random.default_rng(0)))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "All-NaN slice")
             if sparse.issparse(bags[0]):
                 medians = _sparse_medians(sparse.csc_array(sparse.vstack(bags)))
             else:
-                medians = np.nanmedian(np.concatenate(bags), axis=0)
-        return cls(np.nan_to_num(medians))
+                medians = np.nanmedian(np.concatenate(loaded(bags), dtype=float), axis=0)
+        return type(self)(np.nan_to_num(medians))
 
     def transform(self, bags: Sequence[Any]) -> list[Any]:
         return [self._filled(bag) for bag in bags]

@@ -2,31 +2,45 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from milrun.data.bags import Bags
 from milrun.data.bagset import BagSet
 from milrun.data.features.embedding import Pretrained
 from milrun.data.features.networks import text_encoder
+from milrun.data.features.steps import Chain, Step
 from milrun.data.features.tfidf import Tfidf
 from milrun.errors import MilrunError, MilrunWarning
-from milrun.numerics.state import State
 
 
 @dataclass
-class TextFeatures(State):
+class TextFeatures(Step):
     """How texts become instances: by the words of `tfidf`, or else by `pretrained`."""
 
     tfidf: Tfidf | None = None
     pretrained: Pretrained | None = None
 
+    takes = "texts"
+    learns_columns = True
+
     def __str__(self) -> str:
         return f"text, described by {self.pretrained or 'TF-IDF'}"
+
+    def fit(self, bags: Sequence[Any]) -> Self:
+        return self if self.pretrained else type(self)(Tfidf.fit(list(chain.from_iterable(bags))))
+
+    def feature_names(self, before: list[str] | None) -> list[str] | None:
+        return None if self.tfidf is None else self.tfidf.words
+
+    def sources(self, bags: Sequence[Any]) -> tuple[str, list[Any]]:
+        hashes = [np.array([list(_hash(text)) for text in texts]) for texts in bags]
+        return "tfidf" if self.pretrained is None else self.pretrained.checksum, hashes
 
     def transform(self, texts: Sequence[Sequence[str] | np.ndarray]) -> list[Any]:
         """A matrix for each bag of texts."""
@@ -46,33 +60,11 @@ class TextFeatures(State):
         return self.pretrained.vectors([keys[text] for text in texts], loaders, text_encoder, "texts")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class TextBags(BagSet):
-    """Bags of texts, whose TF-IDF `split` learns anew from the training bags.
-
-    `bags` is derived from `texts`, so put features of your own in a plain BagSet.
-    """
-
-    def split(self, train: np.ndarray, test: np.ndarray) -> tuple[BagSet, BagSet]:
-        training, testing = self.subset(train), self.subset(test)
-        if self.extractor.tfidf is None:
-            return training, testing
-        extractor = _fitted(training.texts or [])
-        return with_features(training, extractor), with_features(testing, extractor)
-
-    def digest(self) -> str:
-        """SHA-256 of what the features are made from, as their last bits differ between machines."""
-        hashes = [np.array([list(_hash(text)) for text in texts]) for texts in self.texts or []]
-        content = BagSet.digest(replace(self, bags=hashes))
-        method = "tfidf" if self.extractor.pretrained is None else self.extractor.pretrained.checksum
-        return hashlib.sha256(f"{method} {content}".encode()).hexdigest()
-
-
-def describe_texts(data: BagSet, embed: str | None = None) -> TextBags:
+def describe_texts(data: BagSet, embed: str | None = None) -> BagSet:
     """The bags with features for their `texts`. `embed` is tfidf, the default, or a pretrained model."""
     _warn_of_empty_texts(data)
     if embed is None or embed.lower() == "tfidf":
-        extractor = _fitted(data.texts or [])
+        extractor = TextFeatures().fit(data.texts or [])
     elif embed.lower() == "centrist":
         raise MilrunError("centrist describes images. For text, embed is tfidf or a pretrained model.")
     else:
@@ -80,19 +72,16 @@ def describe_texts(data: BagSet, embed: str | None = None) -> TextBags:
     return with_features(data, extractor)
 
 
-def with_features(data: BagSet, extractor: TextFeatures) -> TextBags:
+def with_features(data: BagSet, extractor: TextFeatures) -> BagSet:
     """The bags with their `texts` described by an extractor that is already fitted."""
+    texts = data.texts or []
     return replace(
-        TextBags(**{field.name: getattr(data, field.name) for field in fields(BagSet)}),
-        bags=extractor.transform(data.texts or []),
+        data,
+        bags=Bags(extractor.transform(texts), steps=Chain((extractor,)), raw=texts),
         extractor=extractor,
-        feature_names=None if extractor.tfidf is None else extractor.tfidf.words,
+        feature_names=extractor.feature_names(None),
         details=data.details | {"Features": str(extractor)},
     )
-
-
-def _fitted(texts: Iterable[np.ndarray]) -> TextFeatures:
-    return TextFeatures(tfidf=Tfidf.fit(list(chain.from_iterable(texts))))
 
 
 def _hash(text: str) -> bytes:

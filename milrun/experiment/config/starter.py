@@ -10,20 +10,26 @@ import yaml
 
 from milrun.data.bagset import BagSet
 from milrun.data.describe import describe
-from milrun.data.disk_bags import on_disk
+from milrun.data.groups import fingerprints, with_copies
 from milrun.data.read_options import FILE_OPTIONS, as_list
 from milrun.data.source import DataSource
 from milrun.errors import MilrunError
 from milrun.evaluation.measures import DEFAULT_METRICS, measures_to_show
-from milrun.evaluation.splits import rarest_class
 from milrun.experiment.config.schema import CONFIG_VERSION
 from milrun.experiment.planning.protocols import TOO_FEW_GROUPS, own_protocol
+from milrun.methods.core.catalogue import method_class, method_ids
 
-_OWN_METHODS = {"witness": "milrun's method for key instances", "auto": "milrun's method for bags"}
-_CLASSIC_METHODS = {
+# Of each list, a config has those that can take the data.
+_QUICK_METHODS = {
+    "auto": "milrun's default; also scores instances",
+    "pooled-trees": "extra trees on each bag's statistics",
+    "simple-mi": "a model of each bag's mean",
+}
+_SLOW_METHODS = {
     "milds": "prototypes from dominant sets; also scores instances",
     "misvm-bag": "MI-SVM; also scores instances",
-    "mi-kernel": "an SVM on whole bags",
+    "mi-kernel": "a kernel between whole bags",
+    "primary-instance": "one instance explains each bag's value",
 }
 # Beyond this, methods that compare all pairs of instances are no longer quick.
 _MANY_INSTANCES = 12_000
@@ -65,13 +71,16 @@ def study_name(source: DataSource) -> str:
 
 def starter_config(source: DataSource, data: BagSet, folder: Path) -> str:
     """The text of a config that is to lie in `folder`."""
-    if data.y is None or len(np.unique(data.y)) < 2:
-        raise MilrunError(f"{source.name}: a comparison needs labelled bags of at least two classes.")
-    label, rarest = rarest_class(data.y, data.groups)
-    if rarest < 2:
-        unit, advice = ("bag", "") if data.groups is None else ("group", f" {TOO_FEW_GROUPS}")
+    target, y, groups = data.target, np.asarray(data.y), with_copies(fingerprints(data.bags), data.groups)
+    if target.lacking(y, np.arange(len(y))) or len(np.unique(y)) < 2:
         raise MilrunError(
-            f"{source.name}: class {label!r} has one {unit}, and a comparison needs two or more.{advice}"
+            f"{source.name}: a comparison needs bags of at least two classes, or whose targets differ."
+        )
+    scarce, rarest = target.scarcest(y, groups)
+    if rarest < 2:
+        unit, advice = ("bag", "") if groups is None else ("group", f" {TOO_FEW_GROUPS}")
+        raise MilrunError(
+            f"{source.name}: {scarce} has one {unit}, and a comparison needs two or more.{advice}"
         )
     return _TEMPLATE.format(
         version=CONFIG_VERSION,
@@ -129,25 +138,33 @@ def _dataset(source: DataSource, data: BagSet, folder: Path) -> str:
 def _methods(data: BagSet, can_tune: bool) -> str:
     def lines(methods: dict[str, str], start: str) -> list[str]:
         entry = "{}" if can_tune else "{{name: {}, grid: {{}}}}"
-        return [f"{start} {entry.format(method)}  # {comment}" for method, comment in methods.items()]
+        return [f"{start} {entry.format(each)}  # {note}" for each, note in methods.items() if is_able(each)]
+
+    def is_able(method_id: str) -> bool:
+        head = data.target.head
+        return method_id in method_ids(head) and (
+            data.covariates is None or method_class(method_id, head).accepts_covariates
+        )
 
     listed = [] if can_tune else ["  # There are too few bags to tune on, hence the empty grids."]
-    listed += lines(_OWN_METHODS, "  -")
-    if on_disk(data.bags) or data.n_instances > _MANY_INSTANCES:
-        listed += ["  # These take long on so many instances:", *lines(_CLASSIC_METHODS, "  # -")]
+    listed += lines(_QUICK_METHODS, "  -")
+    if data.n_instances > _MANY_INSTANCES:
+        listed += ["  # These take long on so many instances:", *lines(_SLOW_METHODS, "  # -")]
     else:
-        listed += lines(_CLASSIC_METHODS, "  -")
+        listed += lines(_SLOW_METHODS, "  -")
     return "\n".join(listed)
 
 
 def _metrics(data: BagSet) -> str:
-    if data.is_multi_label:
-        shown = measures_to_show(DEFAULT_METRICS, data.instance_labels is not None, multi_label=True)
+    if list(data.target.default_measures) != DEFAULT_METRICS:
+        shown = measures_to_show(DEFAULT_METRICS, data.instance_labels is not None, data.target)
         return f"metrics: {_scalar([measure.name for measure in shown])}"
     scored = (
         "bags, since the data has no true instance labels" if data.instance_labels is None else "instances"
     )
     metrics = [*DEFAULT_METRICS[:-1], "bag_roc_auc", DEFAULT_METRICS[-1]]
+    if data.instance_labels is not None:
+        metrics.insert(4, "within_bag_auc")
     return f"# The first four are measured over {scored}.\nmetrics: {_scalar(metrics)}"
 
 

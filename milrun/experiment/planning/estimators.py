@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from milrun.data.targets import target_class
 from milrun.errors import MilrunError, choices_hint
+from milrun.evaluation.choices import DEFAULT_CRITERION
 from milrun.evaluation.grids import count_points, default_grid, thin_grid
 from milrun.experiment.config.schema import Config, MethodEntry, plain_value
 from milrun.experiment.config.yaml_file import intended
@@ -17,7 +19,7 @@ from milrun.experiment.planning.user_estimator import UserEstimator, build, defa
 from milrun.experiment.planning.versions import method_version
 from milrun.experiment.results.run_file import MethodInfo
 from milrun.experiment.running.fold import Tuning
-from milrun.methods.core.catalogue import method_class
+from milrun.methods.core.catalogue import check_parameter, method_class
 
 QUICK_AXIS_VALUES = 2
 QUICK_INNER_FOLDS = 2
@@ -85,12 +87,16 @@ def _built(entry: MethodEntry, factory: Any, params: dict[str, Any]) -> Any:
     return estimator
 
 
-def resolve_method(entry: MethodEntry, config: Config, quick: bool) -> Method:
-    factory = _imported(entry) if entry.is_import_path else method_class(entry.name)
+def resolve_method(entry: MethodEntry, config: Config, quick: bool, head: str | None = None) -> Method:
+    """`head` is that of the data's target. By default it is classes, or what the method takes."""
+    factory = _imported(entry) if entry.is_import_path else method_class(entry.name, head)
     params, grid = dict(entry.params), entry.grid
     if entry.is_import_path:
         params = {name: _checked_values(entry, factory, name, [value])[0] for name, value in params.items()}
         grid = grid and {name: _checked_values(entry, factory, name, values) for name, values in grid.items()}
+    else:
+        for name, value in [*params.items(), *((name, values[0]) for name, values in (grid or {}).items())]:
+            check_parameter(entry.name, name, value, head)
     accepted = defaults_of(factory)[0]
     is_ours = any(base.__module__.startswith("milrun.methods") for base in getattr(factory, "__mro__", ()))
     if is_ours and hasattr(factory, "_require_extra"):
@@ -103,7 +109,14 @@ def resolve_method(entry: MethodEntry, config: Config, quick: bool) -> Method:
         params.setdefault("alpha", config.alpha)
 
     bare = _built(entry, factory, {name: values[0] for name, values in (grid or {}).items()} | params)
-    estimator = bare if scales_itself else UserEstimator(factory, params, str(entry.scaling))
+    estimator = (
+        bare if scales_itself else UserEstimator(factory, params, str(entry.scaling), head or "classes")
+    )
+    if head and estimator.head != head:
+        raise MilrunError(f"The method {entry.name!r} cannot predict {target_class(head).title}.")
+    criterion = entry.criterion or config.criterion
+    if criterion == DEFAULT_CRITERION and estimator.head != "classes":
+        criterion = target_class(estimator.head).criterion[0]
     if grid is None:
         grid = default_grid(bare, given) if hasattr(bare, "default_grid") else {}
     grid = {
@@ -116,7 +129,7 @@ def resolve_method(entry: MethodEntry, config: Config, quick: bool) -> Method:
         params=given,
         grid=thin_grid(grid, QUICK_AXIS_VALUES) if quick else grid,
         inner_folds=QUICK_INNER_FOLDS if quick else int(entry.inner_folds or 0),
-        criterion=entry.criterion or config.criterion,
+        criterion=criterion,
         strategy=entry.search or config.search,
         best_of_grid=bool(entry.best_of_grid),
         set_per_fold=tuple(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from milrun.data.targets.target import Target
 from milrun.errors import MilrunError
 from milrun.evaluation.splits import derive_seed, flip_labels
 from milrun.experiment.running.fold import Fold
@@ -21,10 +22,10 @@ def variants(problem: str, levels: list[float] | None, quick: bool) -> dict[str,
     }
 
 
-def noisy_folds(folds: list[Fold], share: float) -> list[Fold]:
+def noisy_folds(folds: list[Fold], target: Target, share: float) -> list[Fold]:
     if not share:
         return folds
-    if folds[0].training_labels.ndim == 2:
+    if not target.is_among(["classes"]):
         raise MilrunError("`label_noise` is for bags with one label each.")
     return [
         replace(

@@ -73,7 +73,8 @@ class Cell:
 
     def key_with(self, identity: dict[str, Any], quick: bool) -> str:
         problem, first = self.problem, self.problem.folds[0]
-        split = [first.seed, first.train.tolist(), first.test.tolist(), first.use_groups, problem.label_noise]
+        groups = first.groups is not None and first.groups.tolist()
+        split = [first.seed, first.train.tolist(), first.test.tolist(), groups, problem.label_noise]
         return fingerprint(problem.digest, split, identity, quick)
 
 

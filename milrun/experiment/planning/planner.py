@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,8 @@ from sklearn.base import clone
 from milrun.data.bagset import BagSet
 from milrun.data.disk_bags import on_disk
 from milrun.errors import MilrunError, MilrunWarning
-from milrun.evaluation.criteria import check_criterion
+from milrun.evaluation.criteria import criterion_measures
 from milrun.evaluation.measures import MEASURES
-from milrun.evaluation.scoring import Target
 from milrun.experiment.config.schema import Config, MethodEntry
 from milrun.experiment.config.selection import Selection, select
 from milrun.experiment.planning import label_noise
@@ -27,6 +27,7 @@ from milrun.experiment.results.run_file import ProblemInfo
 from milrun.experiment.running.fold import Tuning
 from milrun.experiment.running.worker import remember
 from milrun.methods.core.capacity import check_capacity, memory_for
+from milrun.methods.core.catalogue import check_takes_covariates
 
 # A worker's interpreter and libraries, before it holds any data.
 WORKER_BYTES = 300 * 2**20
@@ -53,10 +54,10 @@ def _describe(problems: list[Problem], data: BagSet, config: Config, quick: bool
     digest = data.digest()
     remember(digest, data)
     assert data.y is not None
-    classes, counts = np.unique(data.y, return_counts=True)
+    target = data.target
     for problem in problems:
         problem.digest, problem.bag_ids = digest, np.asarray(data.bag_ids).tolist()
-        problem.folds = label_noise.noisy_folds(folds, problem.label_noise)
+        problem.folds = label_noise.noisy_folds(folds, target, problem.label_noise)
         if on_disk(data.bags):
             problem.on_disk = data
         else:
@@ -76,13 +77,14 @@ def _describe(problems: list[Problem], data: BagSet, config: Config, quick: bool
             digest=digest,
             source_sha256=data.details.get("SHA-256"),
             protocol=kind,
-            grouped=folds[0].use_groups,
+            grouped=folds[0].groups is not None,
             test_to_train=sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds),
             n_bags=len(data),
             n_instances=data.n_instances,
             n_features=data.n_features,
-            classes=data.label_names or classes.tolist(),
-            class_counts=(data.y.sum(axis=0) if data.is_multi_label else counts).tolist(),
+            target_kind=data.target_kind,
+            classes=target.names,
+            class_counts=target.counts(data.y),
             label_names=data.label_names,
             has_images=data.image_paths is not None,
             positive_label=data.positive_label,
@@ -92,7 +94,7 @@ def _describe(problems: list[Problem], data: BagSet, config: Config, quick: bool
 
 def _check(cells: list[tuple[Cell, Method]], data: BagSet) -> None:
     """Refuse what is bound to fail in every fold."""
-    assert data.y is not None
+    target = data.target
     for cell, method in cells:
         labels = data.instance_labels
         if method.tuning.is_oracle and (labels is None or any((bag < 0).any() for bag in labels)):
@@ -100,26 +102,28 @@ def _check(cells: list[tuple[Cell, Method]], data: BagSet) -> None:
                 f"{cell.label} trains on true instance labels, and this data has none. Remove the method, "
                 "or limit it to other data with its `datasets` key."
             )
-        if not cell.entry.is_import_path and not data.is_multi_label:
-            _check_named_labels(method.tuning, np.unique(data.y).tolist())
+        if not cell.entry.is_import_path and target.is_among(["classes"]):
+            _check_named_labels(method.tuning, target.names)
+        if data.covariates is not None:
+            check_takes_covariates(method.tuning.estimator)
         if method.tuning.points > 1:
-            check_criterion(method.tuning.criterion, data.is_multi_label)
+            criterion_measures(method.tuning.criterion, target)
     tuned = {(cell.problem, method.tuning.inner_folds) for cell, method in cells if method.tuning.points > 1}
     for problem, inner_folds in tuned:
         for fold in problem.folds:
-            fold.inner_splits(data.groups, inner_folds)
+            fold.inner_splits(target, inner_folds)
 
 
 def _check_named_labels(tuning: Tuning, classes: list[Any]) -> None:
     for name in ("pos_label", "class_weight"):
         for value in tuning.grid.get(name, [tuning.params.get(name)]):
             if value is not None:
-                clone(tuning.estimator).set_params(**{name: value})._check_named_labels(classes)
+                clone(tuning.estimator).set_params(**{name: value}).check_named_labels(classes)
 
 
 def _fit_bytes(cell: Cell, estimator: Any, data: BagSet) -> int:
     """An estimate of the memory of one fit, on the largest training set."""
-    problem, n_classes = cell.problem, len(Target.of(np.asarray(data.y)).classes)
+    problem, n_classes = cell.problem, data.target.n_columns
     bags = [data.bags[row] for row in max((fold.train for fold in problem.folds), key=len)]
     if problem.on_disk is not None:
         return memory_for(estimator, bags, n_classes)
@@ -195,11 +199,14 @@ def make_plan(
 ) -> Plan:
     """Load each chosen problem once, split it, and give each chosen cell its key."""
     selection = select(config, datasets, methods)
-    resolved = {
-        id(entry): resolve_method(entry, config, quick)
-        for entry in config.methods
-        if entry.label in selection.methods
-    }
+    entries = {id(entry): entry for entry in config.methods if entry.label in selection.methods}
+
+    @cache
+    def resolved(entry_id: int, head: str | None) -> Method:
+        return resolve_method(entries[entry_id], config, quick, head)
+
+    for entry_id in entries:  # a mistake in a method shows before any data is loaded
+        resolved(entry_id, None)
     if quick and config.baselines:
         warnings.warn(
             "A quick run has folds of its own, so it leaves the baselines out.", MilrunWarning, stacklevel=2
@@ -211,18 +218,17 @@ def make_plan(
     )
     groups = _cells_by_source(config, selection, quick)
     for cells, is_chosen in groups:
-        chosen = [
-            (cell, resolved[id(cell.entry)]) for cell in cells if is_chosen and id(cell.entry) in resolved
-        ]
-        if not chosen:
+        wanted = [cell for cell in cells if is_chosen and id(cell.entry) in entries]
+        if not wanted:
             _note_file_digest(cells)
             continue
         problems = list(dict.fromkeys(cell.problem for cell in cells))
         data = problems[0].source.load()
         try:
+            chosen = [(cell, resolved(id(cell.entry), data.target.head)) for cell in wanted]
             # Before the digest, which reads every bag.
-            for _, method in chosen if data.y is not None else []:
-                check_capacity(method.tuning.estimator, data.bags, len(Target.of(np.asarray(data.y)).classes))
+            for _, method in chosen:
+                check_capacity(method.tuning.estimator, data.bags, data.target.n_columns)
             _describe(problems, data, config, quick)
             _check(chosen, data)
         except MilrunError as error:

@@ -6,23 +6,19 @@ import numpy as np
 
 from milrun.evaluation.best_of_grid import best_points
 from milrun.evaluation.measures import MEASURES, SCORES
-from milrun.evaluation.scoring import Target, derived, score_record
+from milrun.evaluation.scoring import derived, score_record
 from milrun.experiment.config.schema import Config
 from milrun.experiment.planning.plan import Cell
 from milrun.experiment.results.cells import CellResults, Row
 from milrun.experiment.results.folder import CELL
 from milrun.experiment.results.predictions import FoldName, Line, prediction_lines
-from milrun.experiment.results.run_file import CellInfo, Failure, Machine, ProblemInfo, Versions
+from milrun.experiment.results.run_file import CellInfo, Failure, Machine, Versions
 from milrun.experiment.running.fold import Fold
 
 # One bag cannot show a measure that is taken class by class.
 _NEED_SEVERAL_BAGS = [
     each.name for each in SCORES if each.level == "bags" and each.form in ("each class", "class numbers")
 ]
-
-
-def _target(problem: ProblemInfo) -> Target:
-    return Target(problem.classes, problem.positive_label, bool(problem.label_names))
 
 
 class CellRecords:
@@ -48,7 +44,7 @@ class CellRecords:
         found, raw = record["row"], record["raw"]
         if any(measure.name not in found for measure in SCORES if not measure.inputs):
             # A measure that is newer than the record needs no new fit.
-            found = score_record(raw, _target(problem)) | found
+            found = score_record(raw, problem.target) | found
         row = found | derived(found, self._config.alpha) | dict(zip(CELL, cell.name, strict=True))
         row |= {
             "repeat": fold.repeat,
@@ -120,6 +116,6 @@ class CellRecords:
             name: None if part is None else np.concatenate([raw[name] for raw in raws])
             for name, part in raws[0].items()
         }
-        found = score_record(joined, _target(self.cell.problem.description))
+        found = score_record(joined, self.cell.problem.description.target)
         found |= derived(found, self._config.alpha)
         return {name: float(value) for name, value in found.items() if np.isfinite(value)}

@@ -20,7 +20,7 @@ from milrun.evaluation.scoring import derived
 from milrun.experiment.results.migration import upgrade_run
 from milrun.experiment.results.predictions import PREDICTIONS
 from milrun.experiment.results.records import RecordStore
-from milrun.experiment.results.run_file import RESULTS_FORMAT, CellName, Run
+from milrun.experiment.results.run_file import RESULTS_FORMAT, CellName, ProblemInfo, Run
 from milrun.text import escape_cell, unescape_cell
 
 CELL = ["dataset", "problem", "method"]
@@ -102,7 +102,7 @@ class Results:
         return measures_to_show(
             self.run.config.metrics,
             any(entry.has_instance_labels for entry in problems),
-            any(entry.label_names for entry in problems),
+            (problems or [ProblemInfo(dataset=dataset, problem="")])[0].target,
         )
 
     def records(

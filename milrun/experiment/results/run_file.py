@@ -4,10 +4,13 @@ import json
 import math
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from milrun.data.catalogue.entries import lookup_dataset
 from milrun.data.source import DataSource
+from milrun.data.targets import target_of
+from milrun.data.targets.target import Target
 from milrun.evaluation.measures import DEFAULT_METRICS
 from milrun.experiment.config.schema import Protocol
 
@@ -65,6 +68,7 @@ class ProblemInfo(BaseModel):
     n_bags: int = 0
     n_instances: int = 0
     n_features: int = 0
+    target_kind: str | None = None
     classes: list[Any] = []
     class_counts: list[int] = []
     label_names: list[str] | None = None
@@ -76,6 +80,11 @@ class ProblemInfo(BaseModel):
     def is_variant(self) -> bool:
         """Whether it is one of several conditions of `source_problem`, and so no independent problem."""
         return self.problem != self.source_problem
+
+    @property
+    def target(self) -> Target:
+        y = np.eye(len(self.label_names)) if self.label_names else np.array(self.classes)
+        return target_of(y, self.target_kind, self.positive_label, self.label_names)
 
     def source(self) -> DataSource:
         entry, files = lookup_dataset(self.name), (self.test_path, self.test_labels_file)

@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from milrun.data.bags import Bags
 from milrun.data.bagset import BagSet
-from milrun.data.disk_bags import on_disk
-from milrun.data.features.imputation import Imputer, has_missing
-from milrun.evaluation import outputs
+from milrun.data.disk_bags import is_large
+from milrun.data.targets.target import Target
+from milrun.errors import MilrunError
 from milrun.evaluation.best_of_grid import grid_measures
 from milrun.evaluation.choices import Criterion, Strategy
 from milrun.evaluation.grids import distinct_points
-from milrun.evaluation.scoring import Target, instance_truth, score_record
+from milrun.evaluation.scoring import score_record
 from milrun.evaluation.search import search
 from milrun.evaluation.split_decisions import SplitDecisions
-from milrun.evaluation.splits import Split, derive_seed, inner_splits
+from milrun.evaluation.splits import derive_seed
 from milrun.experiment.running.clock import timed
 from milrun.experiment.running.environment import machine
 from milrun.experiment.running.fold_warnings import collected_warnings
+from milrun.methods.core.hold_outs import Split, TooFewToHoldOut, inner_splits
+from milrun.methods.core.method import BagMethod
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +47,34 @@ class Tuning:
     def points(self) -> int:
         return math.prod(map(len, self.grid.values()))
 
+    def estimator_for(self, target: Target, seed: int) -> Any:
+        """A fresh copy. If the names do not tell which class is positive, a method of ours finds out."""
+        finds_out = getattr(target, "doubt", "") and isinstance(self.estimator, BagMethod)
+        settings = {
+            "random_state": seed,
+            "pos_label": None if finds_out else getattr(target, "positive", None),
+        }
+        return clone(self.estimator).set_params(**{name: settings[name] for name in self.set_per_fold})
+
+    def choose(
+        self,
+        estimator: Any,
+        target: Target,
+        bags: Bags,
+        y: np.ndarray,
+        splits: list[Split],
+        truth: Any = None,
+    ) -> dict[str, Any]:
+        options: dict[str, Any] = {"criterion": self.criterion, "strategy": self.strategy, "target": target}
+        return search(estimator, self.grid, bags, y, splits, instance_labels=truth, **options).best_params
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fold:
-    """One split of one problem. Methods learn from `training_labels`, and all chance follows from `seed`."""
+    """One split of one problem. Methods learn from `training_labels`, and all chance follows from `seed`.
+
+    `groups` are those of all the problem's bags, with copies of a bag in one; None if each bag stands alone.
+    """
 
     repeat: int
     index: int
@@ -55,64 +82,38 @@ class Fold:
     test: np.ndarray
     training_labels: np.ndarray
     seed: int
-    use_groups: bool
+    groups: np.ndarray | None
 
-    def inner_splits(self, groups: np.ndarray | None, folds: int) -> list[Split]:
-        groups = groups[self.train] if self.use_groups and groups is not None else None
-        return inner_splits(self.training_labels, folds, derive_seed(self.seed, "inner"), groups)
+    @property
+    def training_groups(self) -> np.ndarray | None:
+        return None if self.groups is None else self.groups[self.train]
 
-
-def choose_parameters(
-    estimator: Any,
-    tuning: Tuning,
-    bags: list[Any],
-    y: np.ndarray,
-    splits: list[Split],
-    instance_labels: Any = None,
-    pos_label: Any = None,
-) -> dict[str, Any]:
-    """Search the grid. Missing values are filled in from each split's own training part."""
-    if has_missing(bags):
-        # The search is shown one filled-in copy of the bags per split, laid end to end.
-        imputers = [Imputer.fit([bags[row] for row in train]) for train, _ in splits]
-        splits = [
-            (train + copy * len(y), held_out + copy * len(y)) for copy, (train, held_out) in enumerate(splits)
-        ]
-        bags = [bag for imputer in imputers for bag in imputer.transform(bags)]
-        y, instance_labels = (
-            np.concatenate([y] * len(splits)),
-            instance_labels and instance_labels * len(splits),
-        )
-    options: dict[str, Any] = {
-        "criterion": tuning.criterion,
-        "strategy": tuning.strategy,
-        "pos_label": pos_label,
-    }
-    return search(
-        estimator, tuning.grid, bags, y, splits, instance_labels=instance_labels, **options
-    ).best_params
+    def inner_splits(self, target: Target, folds: int) -> list[Split]:
+        seed = derive_seed(self.seed, "inner")
+        try:
+            return inner_splits(target, self.training_labels, folds, seed, self.training_groups)
+        except TooFewToHoldOut as error:
+            raise MilrunError(
+                f"Parameters cannot be tuned: {error} Add data, or tune nothing (`grid: {{}}`)."
+            ) from error
 
 
 def run_fold(data: BagSet, fold: Fold, tuning: Tuning) -> dict[str, Any]:
     """The fold's record: its `row` of measures, `raw` predictions, `machine` and, if asked for, `grid`."""
     assert data.y is not None
-    target = Target.of(data.y, data.positive_label)
+    target = data.target
     training, test = data.split(fold.train, fold.test)
+    bags, test_bags = training.bags.changed(groups=fold.training_groups), test.bags
     y, test_y = fold.training_labels, data.y[fold.test]
     truth = training.instance_labels if tuning.is_oracle else None
-    per_fold = {"random_state": derive_seed(fold.seed, "method"), "pos_label": target.positive}
-    estimator = clone(tuning.estimator).set_params(**{name: per_fold[name] for name in tuning.set_per_fold})
+    estimator = tuning.estimator_for(target, derive_seed(fold.seed, "method"))
     row: dict[str, Any] = {"search_seconds": 0.0, "warnings": []}
 
     chosen = {name: values[0] for name, values in tuning.grid.items()}
     if tuning.points > 1:
-        splits = fold.inner_splits(data.groups, tuning.inner_folds)
+        splits = fold.inner_splits(target, tuning.inner_folds)
         with collected_warnings(row["warnings"], "In the search: "), timed(row, "search_seconds"):
-            chosen = choose_parameters(estimator, tuning, training.bags, y, splits, truth, target.positive)
-    bags, test_bags = training.bags, test.bags
-    if has_missing(bags) or has_missing(test_bags):
-        imputer = Imputer.fit(bags)
-        bags, test_bags = imputer.transform(bags), imputer.transform(test_bags)
+            chosen = tuning.choose(estimator, target, bags, y, splits, truth)
 
     model = clone(estimator).set_params(**chosen)
     raw: dict[str, Any] = {
@@ -122,17 +123,21 @@ def run_fold(data: BagSet, fold: Fold, tuning: Tuning) -> dict[str, Any]:
         "instance_labels": test.instance_labels and np.concatenate(test.instance_labels).astype(int),
     }
     # Scores for each class, or for each patch of a slide, are bulky: they are kept only to be measured.
-    is_bulky = target.positive is None or on_disk(test_bags)
+    is_bulky = target.kind != "two classes" or is_large(test_bags)
     wants_instances = raw["instance_labels"] is not None or not is_bulky
     with collected_warnings(row["warnings"]):
         with timed(row, "fit_seconds"):
             model.fit(bags, y, **({"instance_labels": truth} if tuning.is_oracle else {}))
         with timed(row, "predict_seconds"):
-            raw["bag_predictions"] = outputs.bag_predictions(model, test_bags, target)
-        raw["bag_scores"] = outputs.bag_scores(model, test_bags, target)
+            raw["bag_predictions"] = target.ask_predictions(model, test_bags)
+        raw["bag_scores"] = target.ask_scores(model, test_bags)
         raw["instance_predictions"], raw["instance_scores"] = (
-            outputs.instance_outputs(model, test_bags, target) if wants_instances else (None, None)
+            target.ask_instances(model, test_bags) if wants_instances else (None, None)
         )
+    if getattr(target, "doubt", "") and getattr(model, "pos_label", "") is None and model.scores_instances:
+        chosen = chosen | {"pos_label": model.pos_label_}
+        if model.pos_label_ != data.positive_label:  # they are another class's key instances
+            raw["instance_predictions"] = raw["instance_scores"] = None
     dimension = getattr(model, "embedding_dim_", None)
     scores = score_record(raw, target)
     row |= scores | {
@@ -142,7 +147,7 @@ def run_fold(data: BagSet, fold: Fold, tuning: Tuning) -> dict[str, Any]:
     }
     record: dict[str, Any] = {"row": row, "raw": _as_lists(raw), "machine": machine()}
     if tuning.best_of_grid and tuning.points > 1:
-        split = SplitDecisions(estimator, bags, y, test_bags, truth, target.classes)
+        split = SplitDecisions(estimator, bags, y, test_bags, truth, target)
         record["grid"] = _whole_grid(split, distinct_points(estimator, tuning.grid), raw, target)
     elif tuning.best_of_grid:
         record["grid"] = {"points": [chosen], "measures": {name: [value] for name, value in scores.items()}}
@@ -154,9 +159,9 @@ def _whole_grid(
 ) -> dict[str, Any]:
     truth = raw["instance_labels"]
     if truth is not None:
-        truth = instance_truth(target, truth, raw["bag_labels"], raw["bag_sizes"])
+        truth = target.instance_truth(truth, raw["bag_labels"], raw["bag_sizes"])
     with collected_warnings([]):
-        found = grid_measures(split, points, target, raw["bag_labels"], truth)
+        found = grid_measures(split, points, target, raw["bag_labels"], truth, raw["bag_sizes"])
     return {"points": points, "measures": _as_lists(found)}
 
 

@@ -1,25 +1,29 @@
 """Probabilities for any method, from its scores on training bags that it was not fitted on."""
 
-import warnings
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.special import logit
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.isotonic import IsotonicRegression
 from sklearn.model_selection import KFold, StratifiedKFold
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
+from milrun.data.features.inputs import Inputs
+from milrun.data.groups import with_copies
+from milrun.data.targets import target_of
 from milrun.errors import MilrunError
-from milrun.methods.core.base import predicted_codes
-from milrun.methods.core.binary_relevance import InstanceScales
+from milrun.methods.core.against_rest import InstanceScales
+from milrun.methods.core.fitted import FittedAttributes
+from milrun.methods.core.hold_outs import Split, inner_splits
+from milrun.methods.core.out_of_fold import out_of_fold
 from milrun.methods.core.rules import Count, Seed, check_value
-from milrun.methods.core.validation import accepts_X, encode_labels
+from milrun.methods.core.validation import accepts_X, checked_labels, with_groups
 
 _TINY = 1e-12
 
 
-class Calibrated(ClassifierMixin, BaseEstimator):
+class Calibrated(ClassifierMixin, FittedAttributes, BaseEstimator):
     """Gives any method `predict_proba`, or corrects the probabilities that it has.
 
     Each training bag is scored by a copy of the method that was fitted without it. A rising curve from those
@@ -32,8 +36,8 @@ class Calibrated(ClassifierMixin, BaseEstimator):
     method : {"sigmoid", "isotonic"}
         Platt's logistic curve, or any rising curve, which takes some hundreds of bags.
     cv : int or a scikit-learn splitter
-        The number of stratified folds, or fewer if a class has fewer bags. A splitter gets the `groups` that
-        `fit` is given, and must hold each bag out once.
+        The number of stratified folds, or fewer if a class has fewer bags. They keep each group whole.
+        A splitter gets the groups, and must hold each bag out once.
     random_state : int, RandomState or None
         Shuffles the folds.
 
@@ -42,6 +46,8 @@ class Calibrated(ClassifierMixin, BaseEstimator):
     estimator_ : the method, fitted on all the training bags
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self, estimator: Any, *, method: str = "sigmoid", cv: Any = 5, random_state: Any = 0
     ) -> None:
@@ -49,14 +55,19 @@ class Calibrated(ClassifierMixin, BaseEstimator):
 
     @accepts_X
     def fit(self, bags: Any, y: Any, groups: Any = None) -> Self:
-        self._check_parameters(groups)
+        self._check_parameters()
+        bags = with_groups(bags, groups)
         # This fit comes first, so that a faulty bag is named by its position among all the bags.
         fitted = clone(self.estimator).fit(bags, y)
-        classes, codes = encode_labels(y, len(bags))
-        scores = self._held_out_scores(list(bags), classes, codes, groups)
-        truth = (
-            codes if codes.ndim == 2 else (codes[:, None] == np.arange(len(classes)))[:, -scores.shape[1] :]
+        labels = checked_labels(y, len(bags))
+        inputs = getattr(fitted, "inputs_", None) or Inputs.fit(bags)[0]
+        target = getattr(fitted, "target_", None) or target_of(labels)
+        splits = self._splits(target, labels, with_copies(np.asarray(inputs.seen), bags.groups))
+        scores = out_of_fold(
+            self.estimator, bags, labels, splits, lambda model, new: model.decision_function(new)
         )
+        scores = _as_columns(scores)
+        truth = labels if labels.ndim == 2 else (labels[:, None] == target.classes)[:, -scores.shape[1] :]
         if self.method == "sigmoid":
             self.curves_: Any = InstanceScales.fit(scores, truth)
             # A label that all bags have marks no instance, so its curve is flat at 0. For a bag it is 1.
@@ -64,7 +75,7 @@ class Calibrated(ClassifierMixin, BaseEstimator):
         else:
             steps = map(IsotonicRegression().fit, scores.T, truth.T.astype(float))
             self.curves_ = [(each.X_thresholds_, each.y_thresholds_) for each in steps]
-        self.estimator_, self.classes_, self.multi_label_ = fitted, classes, codes.ndim == 2
+        self.estimator_, self.inputs_, self.target_ = fitted, inputs, target
         return self
 
     @accepts_X
@@ -93,14 +104,14 @@ class Calibrated(ClassifierMixin, BaseEstimator):
     def predict(self, bags: Any) -> np.ndarray:
         """The likeliest class of each bag, or a 0/1 matrix of several labels."""
         odds = self.decision_function(bags)
-        return (odds > 0).astype(int) if self.multi_label_ else self.classes_[predicted_codes(odds)]
+        return self.target_.labels(odds)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "estimator_" not in vars(self):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return getattr(self.estimator_, name)
 
-    def _check_parameters(self, groups: Any) -> None:
+    def _check_parameters(self) -> None:
         if isinstance(self.estimator, type) or not hasattr(self.estimator, "decision_function"):
             raise MilrunError(
                 f'Calibrated takes a method with a decision_function, such as make_method("milds"), '
@@ -110,40 +121,30 @@ class Calibrated(ClassifierMixin, BaseEstimator):
         check_value("Calibrated", "random_state", Seed | None, self.random_state)
         if not hasattr(self.cv, "get_n_splits"):
             check_value("Calibrated", "cv", Count, self.cv)
-            if groups is not None:
-                raise MilrunError("Calibrated: groups need a splitter as cv, such as StratifiedGroupKFold().")
+            if self.cv < 2:
+                raise MilrunError("Calibrated: cv must be at least 2.")
 
-    def _held_out_scores(
-        self, bags: list[Any], classes: np.ndarray, codes: np.ndarray, groups: Any
-    ) -> np.ndarray:
-        labels = codes if codes.ndim == 2 else classes[codes]
-        splits = list(self._splitter(classes, codes).split(codes, codes, groups))
-        held_out = np.concatenate([test for _, test in splits])
-        if not np.array_equal(np.sort(held_out), np.arange(len(bags))):
-            raise MilrunError("Calibrated: cv must hold each training bag out exactly once.")
-        if codes.ndim == 1 and any(len(np.unique(codes[train])) < len(classes) for train, _ in splits):
-            raise MilrunError("Calibrated: a fold of cv holds out all the bags of a class.")
-        scores = []
-        with warnings.catch_warnings():  # the fit on all the bags has given them
-            warnings.simplefilter("ignore")
-            for train, test in splits:
-                model = clone(self.estimator).fit([bags[row] for row in train], labels[train])
-                scores.append(_as_columns(model.decision_function([bags[row] for row in test])))
-        return np.vstack(scores)[np.argsort(held_out)]
-
-    def _splitter(self, classes: np.ndarray, codes: np.ndarray) -> Any:
+    def _splits(self, target: Any, labels: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+        scarce, count = target.scarcest(labels, groups)
         if hasattr(self.cv, "get_n_splits"):
-            return self.cv
-        if self.cv < 2:
-            raise MilrunError("Calibrated: cv must be at least 2.")
-        if codes.ndim == 2:
-            return KFold(min(self.cv, len(codes)), shuffle=True, random_state=self.random_state)
-        counts = np.bincount(codes)
-        if counts.min() < 2:
-            raise MilrunError(
-                f"Calibrated needs two bags of each class, but {classes[counts.argmin()].item()!r} has one."
+            splits = list(self.cv.split(labels, labels, groups))
+        elif count < 2:
+            unit = "bags" if groups is None else "groups"
+            raise MilrunError(f"Calibrated needs two {unit} of each class, but {scarce} has one.")
+        elif groups is None:
+            kind = KFold if labels.ndim == 2 else StratifiedKFold
+            splits = list(
+                kind(min(self.cv, count), shuffle=True, random_state=self.random_state).split(labels, labels)
             )
-        return StratifiedKFold(min(self.cv, counts.min()), shuffle=True, random_state=self.random_state)
+        else:
+            splits = inner_splits(
+                target, labels, self.cv, check_random_state(self.random_state).randint(2**31), groups
+            )
+        if any(target.lacking(labels, train) for train, _ in splits):
+            raise MilrunError("Calibrated: a fold of cv holds out all the bags of a class.")
+        if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), np.arange(len(labels))):
+            raise MilrunError("Calibrated: cv must hold each training bag out exactly once.")
+        return splits
 
 
 def _as_columns(scores: np.ndarray) -> np.ndarray:

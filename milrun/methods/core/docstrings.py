@@ -3,7 +3,7 @@
 import inspect
 import re
 
-from milrun.methods.core.base import BagClassifier
+from milrun.methods.core.method import BagMethod
 
 
 def docstring_sections(kind: type) -> dict[str, str]:
@@ -20,7 +20,7 @@ def parameter_meanings(kind: type) -> dict[str, str]:
     """Each parameter's description, from the nearest class that gives one."""
     meanings: dict[str, str] = {}
     for base in reversed(kind.__mro__):
-        if issubclass(base, BagClassifier):
+        if issubclass(base, BagMethod):
             described = docstring_sections(base).get("Parameters", "")
             for names, text in re.findall(r"^(\w[\w, ]*) : .*\n((?:    .*\n?)+)", described, re.MULTILINE):
                 meanings |= dict.fromkeys(names.split(", "), _one_line(text))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.packed import PackedBags
@@ -24,10 +25,17 @@ class BagEmbedding(TransformerMixin, BagClassifier):
         vectors = [part._embed(packed) for part in self._embedding_parts()]
         return sparse.hstack(vectors, format="csr") if sparse.issparse(vectors[0]) else np.hstack(vectors)
 
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The method's id and a number, for each column of `transform`."""
+        check_is_fitted(self)
+        probe = self.intake_.packed([np.zeros((1, self.n_features_in_))], None)
+        count = sum(part._embed(probe).shape[1] for part in self._embedding_parts())
+        return np.array([f"{self.id}{column}" for column in range(count)], dtype=object)
+
     @accepts_X
-    def fit_transform(self, bags: Any, y: Any) -> Matrix:
+    def fit_transform(self, bags: Any, y: Any, **fit_params: Any) -> Matrix:
         """`fit`, which needs the labels, then `transform`."""
-        return self.fit(bags, y).transform(bags)
+        return self.fit(bags, y, **fit_params).transform(bags)
 
     def _embed(self, bags: PackedBags) -> Matrix:
         raise NotImplementedError

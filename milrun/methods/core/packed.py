@@ -69,9 +69,13 @@ class PackedBags(SharedWork):
     the caller knows it as bag `numbers[b]`.
     `reused` is true in a search, where computing all distances at once pays. `look_up`, if set,
     gives the squared distances from a matrix of training points to these, out of a larger table.
+    `covariates` is (n_bags, n), standardised, if the method accepts them and was given any.
+    `shortlisted` says that these are not all of each bag's instances, and not in their own columns.
     """
 
     on_disk = False
+    shortlisted = False
+    covariates: np.ndarray | None = None
 
     def __init__(self, points: Matrix, index: np.ndarray, offsets: np.ndarray, reused: bool = False) -> None:
         self.points, self.index = points, index

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from milrun.methods.core.base import BagClassifier
+from milrun.data.bags import Bags
+from milrun.data.features.inputs import Inputs
+from milrun.methods.core.method import BagMethod
 from milrun.methods.core.packed import PackedBags
-from milrun.methods.core.slides.intake import TrainingInput
-from milrun.methods.core.slides.scoring import packed_for
 from milrun.methods.core.validation import stack_bags
 from milrun.numerics.distances import Matrix, submatrix
 
@@ -20,7 +20,7 @@ _PREPARING = ("scaling", "pos_label", "background_label")
 _MOST_POOLED_INSTANCES = 6_000
 
 
-def sweep_order(estimator: BagClassifier, points: Sequence[Mapping[str, Any]]) -> list[int]:
+def sweep_order(estimator: BagMethod, points: Sequence[Mapping[str, Any]]) -> list[int]:
     """The order in which neighbouring points share the most, with numbers such as C rising."""
     listed = [name.removeprefix("relative_") for name in estimator.default_grid]
 
@@ -44,7 +44,7 @@ class Pool:
 
     @cached_property
     def _packed(self) -> PackedBags:
-        return PackedBags.pack(*stack_bags(self._bags))
+        return PackedBags.pack(*stack_bags(Inputs.fit(Bags.of(self._bags))[1]))
 
     def serve(self, train: PackedBags, test: PackedBags, split: tuple[np.ndarray, np.ndarray]) -> None:
         """Let the two sides of a split look their distances up."""
@@ -73,11 +73,11 @@ class Sweep:
     """One split of the data, which keeps its shared work from one call to the next."""
 
     def __init__(
-        self, estimator: BagClassifier, train_bags: Any, y: Any, test_bags: Any, instance_labels: Any = None
+        self, estimator: BagMethod, train_bags: Any, y: Any, test_bags: Any, instance_labels: Any = None
     ) -> None:
         self._model = clone(estimator)
-        self._input, self._test_bags = TrainingInput(self._model, train_bags, y, instance_labels), test_bags
-        self._prepared_for: list[Any] | None = None
+        self._training, self._test_bags = (train_bags, y, instance_labels), test_bags
+        self._prepared_for: list[Any] = []
         self._pool: tuple[Pool, tuple[np.ndarray, np.ndarray]] | None = None
 
     def within(self, pool: Pool, split: tuple[np.ndarray, np.ndarray]) -> "Sweep":
@@ -87,7 +87,7 @@ class Sweep:
 
     def fits(
         self, points: Sequence[Mapping[str, Any]], order: Sequence[int] | None = None
-    ) -> Iterator[tuple[int, BagClassifier, PackedBags]]:
+    ) -> Iterator[tuple[int, BagMethod, PackedBags]]:
         """(position in `points`, fitted model, packed test bags). The model lasts until the next one.
 
         Every point must set the same parameters, to values that have been checked.
@@ -95,25 +95,28 @@ class Sweep:
         model = self._model
         for row in sweep_order(model, points) if order is None else order:
             vars(model).update(points[row])
-            preparing = [getattr(model, name) for name in _PREPARING]
-            if preparing != self._prepared_for:
-                self._train = self._input.prepare(model, reused=True)
-                self._test = packed_for(model, self._test_bags, reused=True)
-                self._prepared_for = preparing
-                if (
-                    self._pool
-                    and self._input.holds_all_instances
-                    and not self._test.on_disk
-                    and model.scaler_.factor is None
-                ):
-                    self._pool[0].serve(self._train.bags, self._test, self._pool[1])
+            self._prepare()
             model._fit_classes(self._train)
             yield row, model, self._test
+
+    def _prepare(self) -> None:
+        model = self._model
+        preparing = [getattr(model, name, None) for name in _PREPARING]
+        if preparing == self._prepared_for:
+            return
+        if preparing[1:] != self._prepared_for[1:]:  # more than the scaling
+            self._given = model._take(*self._training)
+        self._train = model._prepare(self._given, reused=True)
+        self._test = model._pack_new(self._test_bags, reused=True)
+        self._prepared_for = preparing
+        is_as_given = self._given.is_complete and model.intake_.scaler.factor is None
+        if self._pool and is_as_given and not self._test.on_disk:
+            self._pool[0].serve(self._train.bags, self._test, self._pool[1])
 
     def decisions(
         self, points: Sequence[Mapping[str, Any]], order: Sequence[int] | None = None
     ) -> np.ndarray:
-        """`decision_function` on the test bags, for each point: (n_points, n_bags[, n_classes])."""
+        """For each point, `decision_function` or else `predict` on the test bags."""
         order = sweep_order(self._model, points) if order is None else order
         first: dict[str, int] = {}
         stands_for = {

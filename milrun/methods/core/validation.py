@@ -1,13 +1,17 @@
-"""Checking the bags and labels that an estimator is given."""
+"""Checking the values and the labels that an estimator is given."""
 
-from collections.abc import Callable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
 
-from milrun.data.disk_bags import DiskBag
+from milrun.data.bags import Bags
+from milrun.data.disk_bags import loaded
+from milrun.data.features.covariates import as_table
+from milrun.data.features.inputs import column_names
 from milrun.errors import MilrunError
 from milrun.numerics.distances import Matrix
 
@@ -17,66 +21,47 @@ _NEEDS_MATRIX = (
     "scikit-learn's MultiLabelBinarizer makes such a matrix."
 )
 
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def accepts_X(call: F) -> F:
-    """Let the bags be passed under scikit-learn's name for them too."""
+    """Let the bags be passed as `X` or as `bags`, and hand them on as Bags that carry any `covariates=`."""
 
     @wraps(call)
-    def renamed(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if "X" in kwargs and "bags" not in kwargs:
-            kwargs["bags"] = kwargs.pop("X")
-        return call(self, *args, **kwargs)
+    def with_bags(self: Any, *args: Any, covariates: Any = None, **kwargs: Any) -> Any:
+        given, *rest = args or [kwargs.pop("X" if "X" in kwargs else "bags", None)]
+        bags = Bags.of(given)
+        if covariates is not None:
+            bags = bags.changed(covariates=as_table(covariates, len(bags)))
+        return call(self, bags, *rest, **kwargs)
 
-    return cast(F, renamed)
+    # scikit-learn takes any other name for metadata to be routed.
+    signature = inspect.signature(call)
+    this, bags, *others = signature.parameters.values()
+    with_bags.__signature__ = signature.replace(parameters=[this, bags.replace(name="X"), *others])  # type: ignore[attr-defined]
+    return cast(F, with_bags)
 
 
-def column_names(bags: Any) -> list[str] | None:
-    """The names of the features, if the bags are DataFrames."""
-    can_be_read_twice = hasattr(bags, "__len__") and hasattr(bags, "__iter__") and not sparse.issparse(bags)
-    return _names_of(next(iter(bags), None)) if can_be_read_twice else None
+def with_groups(bags: Bags, groups: Any) -> Bags:
+    if groups is None:
+        return bags
+    groups = np.asarray(groups)
+    if groups.shape != (len(bags),):
+        raise MilrunError(f"Expected a group for each of the {len(bags)} bags, not the shape {groups.shape}.")
+    if groups.dtype.kind in "Of" and (gap := _first_gap(groups)) is not None:
+        raise MilrunError(f"The group of bag {gap} is missing (NaN).")
+    return bags.changed(groups=groups.astype(str) if groups.dtype.kind == "O" else groups)
 
 
 def label_names(y: Any) -> list[str] | None:
     """The names of several labels, if they are a DataFrame's columns and tell them apart."""
-    names = _names_of(y)
+    names = column_names(y)
     return names if names and len(set(names)) == len(names) > 1 else None
 
 
-def _names_of(bag: Any) -> list[str] | None:
-    names = list(getattr(bag, "columns", ()))
-    return [str(name) for name in names] if any(isinstance(name, str) for name in names) else None
-
-
-def _in_order(bag: Any, position: int, names: list[str] | None) -> Any:
-    """A DataFrame's columns in the order of `names`. Any other bag is taken by position."""
-    own = _names_of(bag)
-    if own is None or names is None or own == names:
-        return bag
-    faults = [
-        f"{fault} {', '.join(map(repr, which[:5]))}"
-        for fault, which in (
-            ("lacks the columns", sorted(set(names) - set(own))),
-            ("has the unknown columns", sorted(set(own) - set(names))),
-        )
-        if which
-    ]
-    if faults or len(set(own)) < max(len(own), len(names)):
-        cause = " and ".join(faults) or "has its columns in another order, and some share a name"
-        raise MilrunError(f"Bag {position} {cause}. The columns of DataFrames are matched by name.")
-    place = {name: column for column, name in enumerate(own)}
-    return np.asarray(bag)[:, [place[name] for name in names]]
-
-
-def stack_bags(bags: Any, feature_names: Sequence[str] | None = None) -> tuple[Matrix, np.ndarray]:
-    """All instances as one float64 matrix, and the offset of each bag in it (one more than the bags).
-
-    The columns of DataFrames are put in the order of `feature_names`, or else of the first bag's.
-    """
-    matrices = [_as_matrix(bag, position) for position, bag in enumerate(_listed(bags, feature_names))]
-    check_shapes(matrices)
+def stack_bags(bags: Iterable[Any]) -> tuple[Matrix, np.ndarray]:
+    """All instances as one checked float64 matrix, and the bags' offsets in it, with its end last."""
+    matrices = loaded(list(bags))
     offsets = np.cumsum([0] + [matrix.shape[0] for matrix in matrices])
     if any(sparse.issparse(matrix) for matrix in matrices):
         X = sparse.csr_array(sparse.vstack([sparse.csr_array(matrix) for matrix in matrices]), dtype=float)
@@ -84,69 +69,11 @@ def stack_bags(bags: Any, feature_names: Sequence[str] | None = None) -> tuple[M
         X.eliminate_zeros()
     else:
         X = np.ascontiguousarray(np.concatenate(matrices, dtype=np.float64))
-    _check_values(X, offsets)
+    check_values(X, offsets)
     return X, offsets
 
 
-def dense_bags(bags: Any, feature_names: Sequence[str] | None = None) -> list[Any]:
-    """Each bag as an array, or still on disk. Their values are left for `checked_matrix`."""
-    listed = enumerate(_listed(bags, feature_names))
-    matrices = [bag if isinstance(bag, DiskBag) else _as_matrix(bag, position) for position, bag in listed]
-    check_shapes(matrices)
-    return [matrix.toarray() if sparse.issparse(matrix) else matrix for matrix in matrices]
-
-
-def checked_matrix(bag: Any, position: int) -> np.ndarray:
-    """One dense bag, in its own precision."""
-    matrix = _as_matrix(bag, position)
-    _check_values(matrix, np.array([0, len(matrix)]), position)
-    return matrix
-
-
-def check_shapes(matrices: Sequence[Any]) -> None:
-    if not len(matrices):
-        raise MilrunError("There are no bags.")
-    for position, matrix in enumerate(matrices):
-        if matrix.shape[1] != matrices[0].shape[1]:
-            raise MilrunError(
-                f"Bag {position} has {matrix.shape[1]} features, but bag 0 has {matrices[0].shape[1]}."
-            )
-
-
-def _listed(bags: Any, feature_names: Sequence[str] | None) -> list[Any]:
-    if sparse.issparse(bags) or (getattr(bags, "ndim", None) == 2):
-        raise MilrunError(
-            "Expected a list of bags, each a 2-D array, but got one 2-D table. "
-            "milrun.read_bags(table) groups the rows of a DataFrame into bags; [array] is a single bag."
-        )
-    if isinstance(bags, str | Mapping) or not hasattr(bags, "__iter__"):
-        raise MilrunError(f"Expected a list of bags, each a 2-D array, but got {type(bags).__name__}.")
-    names = column_names(bags) if feature_names is None else list(feature_names)
-    return [_in_order(bag, position, names) for position, bag in enumerate(bags)]
-
-
-def _as_matrix(bag: Any, position: int) -> Matrix:
-    if isinstance(bag, DiskBag):
-        return bag.read()
-    if not sparse.issparse(bag):
-        try:
-            bag = np.asarray(bag)
-            if bag.dtype.kind not in "biufc":
-                bag = bag.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise MilrunError(f"Bag {position} is not a rectangular array of numbers: {error}.") from None
-    if bag.dtype.kind == "c":
-        raise MilrunError(f"Bag {position} holds complex numbers.")
-    if 0 in bag.shape:
-        raise MilrunError(f"Bag {position} is empty: every bag needs at least one instance and one feature.")
-    if bag.ndim != 2:
-        raise MilrunError(
-            f"Bag {position} has shape {bag.shape}; a bag is a 2-D array, instances x features."
-        )
-    return bag
-
-
-def _check_values(X: Matrix, offsets: np.ndarray, first_bag: int = 0) -> None:
+def check_values(X: Matrix, offsets: np.ndarray, first_bag: int = 0) -> None:
     values = X.data if sparse.issparse(X) else X.reshape(-1)
     if not values.size or (float(values.min()) > -_LARGEST_VALUE and float(values.max()) < _LARGEST_VALUE):
         return
@@ -167,13 +94,13 @@ def _check_values(X: Matrix, offsets: np.ndarray, first_bag: int = 0) -> None:
     )
 
 
-def encode_labels(y: Any, n_bags: int) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes, and each bag's position among them; or a label matrix's columns, and itself."""
-    if y is None:
-        raise MilrunError("Fitting needs one label per bag, but y is None.")
+def checked_labels(y: Any, n_bags: int) -> np.ndarray:
+    """A label for each bag, or a 0/1 matrix of several labels."""
     labels = _as_array(y)
+    if labels.dtype.names:
+        raise MilrunError('y holds survival times. For those, use make_method(..., target="survival").')
     if labels.ndim == 2 and labels.shape[0] == n_bags and labels.shape[1] > 1:
-        return np.arange(labels.shape[1]), _label_matrix(labels)
+        return _label_matrix(labels)
     if labels.dtype.kind == "U" and any(isinstance(label, float) and np.isnan(label) for label in y):
         labels = np.asarray(y, dtype=object)  # or the NaN would pass as the text "nan"
     if labels.ndim == 2 and labels.shape[1] == 1:
@@ -183,16 +110,21 @@ def encode_labels(y: Any, n_bags: int) -> tuple[np.ndarray, np.ndarray]:
             f"Expected one label for each of the {n_bags} bags, but y has shape {labels.shape}."
         )
     if labels.dtype.kind in "Of":
-        for position, label in enumerate(labels):
-            if label is None or str(label) in ("nan", "<NA>"):
-                raise MilrunError(f"The label of bag {position} is missing (NaN).")
+        if (gap := _first_gap(labels)) is not None:
+            raise MilrunError(f"The label of bag {gap} is missing (NaN).")
         labels = np.array(labels.tolist()) if labels.dtype.kind == "O" else labels
-    classes, codes = np.unique(labels, return_inverse=True)
-    if len(classes) < 2:
-        raise MilrunError(f"The training bags have only one class, {classes[0].item()!r}; two are needed.")
-    if labels.dtype.kind == "f" and len(classes) > 2 and np.any(classes != np.round(classes)):
-        raise MilrunError("The bag labels are continuous values, but milrun's methods are classifiers.")
-    return classes, codes
+    if labels.dtype.kind == "f" and len(np.unique(labels)) > 2 and np.any(labels != np.round(labels)):
+        raise MilrunError(
+            "The bag labels are continuous values, but this is a classifier. "
+            'For a regressor, use make_method(..., target="number").'
+        )
+    return labels
+
+
+def _first_gap(values: np.ndarray) -> int | None:
+    return next(
+        (at for at, value in enumerate(values) if value is None or str(value) in ("nan", "<NA>")), None
+    )
 
 
 def _as_array(y: Any) -> np.ndarray:
@@ -207,6 +139,4 @@ def _label_matrix(labels: np.ndarray) -> np.ndarray:
         for value in row:
             if not isinstance(value, int | float) or value not in (0, 1):
                 raise MilrunError(_NEEDS_MATRIX.format(f"{value!r} for bag {bag}"))
-    if (labels == labels[0]).all():
-        raise MilrunError("All training bags have the same labels, so there is nothing to learn.")
     return labels.astype(np.intp)

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from milrun.methods.core.against_rest import InstanceScales
 from milrun.methods.core.base import BagClassifier
-from milrun.methods.core.binary_relevance import InstanceScales
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import ClassWeight, Count
 from milrun.methods.core.training import TrainingSet

@@ -132,7 +132,7 @@ class Network(BagClassifier):
             raise MilrunError(
                 f"{self.title}: device is 'cuda', but torch finds no CUDA GPU. Use 'auto' or 'cpu'."
             )
-        factor = self.scaler_.factor  # 0 for a constant feature
+        factor = self.intake_.scaler.factor  # 0 for a constant feature
         varying = np.ones(train.bags.n_features) if factor is None or not factor.any() else factor
         self.columns_, held_out = np.flatnonzero(varying), self._held_out(train.y)
         trainer = Trainer(self, train, self._device)

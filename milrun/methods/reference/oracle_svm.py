@@ -1,14 +1,13 @@
 """The reference row that is told the answer."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from milrun.errors import MilrunError
 from milrun.methods.core.svm import InstanceSVM, powers_of_two
 from milrun.methods.core.training import TrainingSet
-from milrun.methods.core.validation import accepts_X
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -31,13 +30,8 @@ class OracleSVM(InstanceSVM):
     title = "oracle-svm"
     reference = "A reference row: an SVM that is given the true instance labels."
     origin = "reference"
-    needs_instance_labels = True
+    needs_instance_labels = accepts_instance_labels = True
     default_grid: ClassVar = {"relative_gamma": powers_of_two(-5, 1, 2), "C": powers_of_two(-1, 9, 2)}
-
-    @accepts_X
-    def fit(self, bags: Any, y: Any, instance_labels: Any = None) -> Self:
-        """`instance_labels` has one array per bag, with 1 for a key instance and 0 or -1 otherwise."""
-        return self._fit_and_finish(bags, y, instance_labels)
 
     def _flat_truth(self, instance_labels: Any, offsets: np.ndarray) -> np.ndarray:
         if instance_labels is None:

@@ -19,9 +19,7 @@ def findings(model: "Witness", known: np.ndarray | None) -> dict[str, str]:
         held_out = f"bag ROC-AUC {model.held_out_auc_:.2f}{verdict}"
     low, high = map(_percent, model.witness_rate_range_)
     whole = (
-        "shortlisted patches of positive slides"
-        if hasattr(model, "shortlist_")
-        else "instances in positive bags"
+        "shortlisted patches of positive slides" if model.intake_.shortlist else "instances in positive bags"
     )
     share = f"about {_percent(model.witness_rate_)} of the {whole} ({low} to {high})"
     steps = {

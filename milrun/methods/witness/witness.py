@@ -1,7 +1,7 @@
 """milrun's own method for finding key instances."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
@@ -10,7 +10,6 @@ from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import ClassWeight, Count, Share
 from milrun.methods.core.training import TrainingSet
-from milrun.methods.core.validation import accepts_X
 from milrun.methods.witness import key_posteriors, known_labels
 from milrun.methods.witness.evidence import HeldOutEvidence
 from milrun.methods.witness.findings import findings
@@ -101,15 +100,6 @@ class Witness(BagClassifier):
     class_weight: ClassWeight = None
     max_exact: Count | None = 3000
 
-    @accepts_X
-    def fit(self, bags: Any, y: Any, instance_labels: Any = None) -> Self:
-        """Learn from bags and their labels `y`, and from any instance labels that are known.
-
-        `instance_labels` has an array per bag: 1 for a key instance, 0 for another, and -1 if unknown.
-        With several labels per bag, it holds each instance's column of `y`, or -1.
-        """
-        return self._fit_and_finish(bags, y, instance_labels)
-
     def _flat_truth(self, instance_labels: Any, offsets: np.ndarray) -> np.ndarray | None:
         return None if instance_labels is None else known_labels.flattened(instance_labels, offsets)
 
@@ -123,7 +113,7 @@ class Witness(BagClassifier):
     def _fit(self, train: TrainingSet) -> None:
         self.preparation_, learner = self._best_learner(train)
         # A shortlist holds each slide's oddest patches, which are no compact group.
-        self.compact_keys_ = None if hasattr(self, "shortlist_") else learner.consult_concepts(self._rng(1))
+        self.compact_keys_ = None if train.bags.shortlisted else learner.consult_concepts(self._rng(1))
         self.evidence_, (self.weights_, self.intercept_) = learner.instance_model()
         self.bag_weights_, intercept = learner.bag_model()
         of_negative, of_positive = np.maximum(train.class_weights(self.class_weight), 1e-12)
@@ -143,7 +133,7 @@ class Witness(BagClassifier):
         if train.bags.shared("like word counts", None, lambda: like_word_counts(train.bags.points)):
             views = tuple(view for view in views if view.features not in ("robust", "standard"))
         # A shortlist has dealt with each slide's shift, and is no fair sample to take a median from.
-        if hasattr(self, "shortlist_") or not bags_are_shifted(train):
+        if train.bags.shortlisted or not bags_are_shifted(train):
             return plain, self._learn(train, plain, views)
         # The shift may itself be the signal, so held-out bags decide. Half the views keep the cost the same.
         options = [plain, WitnessPreparation(limits, centres_bags=True)]
@@ -229,6 +219,9 @@ class Witness(BagClassifier):
 
         # A slide's scores and its keys are asked for in turn.
         return self._moderated(bags.work_for(self.evidence_).shared("chances", None, chances))
+
+    def _instance_cut(self) -> float:
+        return self.threshold_
 
     def _key_instances(self, bags: PackedBags) -> np.ndarray:
         return self._instance_scores(bags) > self.threshold_

@@ -13,7 +13,7 @@ def test_gaps_get_the_training_medians(form):
     values[random.random(values.shape) < 0.2] = np.nan
     values[:30, 0] = np.nan
     test = form(values[30:])
-    (filled,) = Imputer.fit([form(values[:10]), form(values[10:30])]).transform([test])
+    (filled,) = Imputer().fit([form(values[:10]), form(values[10:30])]).transform([test])
     reference = SimpleImputer(strategy="median", keep_empty_features=True).fit(values[:30])
     np.testing.assert_allclose(sparse.csr_array(filled).toarray(), reference.transform(values[30:]))
     assert has_missing([test]) and not has_missing([filled])

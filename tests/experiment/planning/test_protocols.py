@@ -96,7 +96,8 @@ def test_a_test_file_shares_the_positive_class_and_should_share_no_bag(study):
     table["instance_label"] = np.where(table.instance_label, "a", "b")
     study.save(table[study.number < 16])
     study.save(table[study.number >= 14], "test.csv")
-    with pytest.warns(MilrunWarning, match=r"2 of the 10 test bags are also training bags \(b14, b15\)"):
+    with pytest.warns(MilrunWarning, match=r"2 test bag.* are not scored: b14, b15"):
         study.run([study.spy()], datasets=[{"path": "bags.csv", "test_path": "test.csv", "positive": "a"}])
     (described,) = study.run_json()["datasets"]
     assert (described["positive_label"], described["test_path"]) == ("a", str(study.folder / "test.csv"))
+    assert described["test_to_train"] == 8 / 16

@@ -47,7 +47,7 @@ def test_held_out_scores_do_not_leak_shuffled_labels():
         bags, y = needles([0, 1] * 25, seed, size=3, distance=0)
         y = np.random.default_rng(seed).permutation(y)
         model = Auto(random_state=0, scaling="none")
-        for each in model._candidates(model._prepare(np.vstack(bags), np.arange(0, 151, 3), y)):
+        for each in model._candidates(model._training_set(bags, y)):
             correlations.setdefault(each.kind, []).append(np.corrcoef(each.held_out[:, 0], y)[0, 1])
     assert len(correlations) == 6
     assert max(np.mean(each) for each in correlations.values()) < 0.15

@@ -13,8 +13,7 @@ from milrun.data.disk_bags import DiskBag, loaded
 from milrun.errors import MilrunWarning
 from milrun.evaluation.search import search
 from milrun.methods.core.catalogue import method_class, method_ids
-from milrun.methods.core.slides import shortlist
-from milrun.methods.core.slides.intake import shortlists
+from milrun.methods.core.slides import shortlist, streamed
 from milrun.methods.core.slides.shortlist import Shortlist
 from milrun.methods.core.sweep import Sweep
 from milrun.numerics import memory
@@ -65,6 +64,9 @@ def reads(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_lists(monkeypatch):
     monkeypatch.setattr(shortlist, "LONGEST", 24)
+    # So that these small bags count as slides.
+    monkeypatch.setattr(disk_bags, "MOST_SMALL_INSTANCES", 0)
+    monkeypatch.setattr(streamed, "_SLIDE", 100)
 
 
 def quick(method_id):
@@ -89,22 +91,33 @@ def test_a_lesion_that_pca_would_drop_is_found(train, test, method_id, tmp_path)
 
 
 @pytest.mark.parametrize("method_id", sorted(set(STREAMING) - set(SHORTLISTING)))
-def test_reading_whole_slides_equals_loading_them(data, method_id):
+def test_reading_whole_slides_equals_loading_them(data, method_id, monkeypatch):
     few = data.subset(range(10))  # so few that the samples for scaling and codebooks hold every patch
-    streamed, in_memory = (quick(method_id).fit(bags, few.y) for bags in (few.bags, loaded(few.bags)))
-    new = data.bags[10:14]
-    assert streamed.decision_function(new) == pytest.approx(
-        in_memory.decision_function(loaded(new)), abs=1e-3
-    )
-    if streamed.scores_instances:
-        expected = np.concatenate(in_memory.instance_scores(loaded(new)))
-        assert np.concatenate(streamed.instance_scores(new)) == pytest.approx(expected, abs=1e-3)
+
+    def outputs():
+        model, new = quick(method_id).fit(few.bags, few.y), data.bags[10:14]
+        scores = model.instance_scores(new) if model.scores_instances else []
+        return np.concatenate([model.decision_function(new), *scores])
+
+    one_at_a_time = outputs()
+    monkeypatch.setattr(streamed, "_SLIDE", 10**6)
+    assert one_at_a_time == pytest.approx(outputs(), abs=1e-3)
+
+
+@pytest.mark.parametrize("slide_size", [100, 10**6], ids=["streamed", "loaded"])
+@pytest.mark.parametrize("method_id", ["milr", "simple-mi", "auto"])
+def test_where_the_bags_lie_changes_no_score(data, method_id, slide_size, monkeypatch):
+    monkeypatch.setattr(streamed, "_SLIDE", slide_size)
+    few, new = data.subset(range(8)), data.bags[8:11]
+    from_disk = quick(method_id).fit(few.bags, few.y).decision_function(new)
+    from_memory = quick(method_id).fit(loaded(few.bags), few.y).decision_function(loaded(new))
+    assert np.array_equal(from_disk, from_memory)
 
 
 @pytest.mark.parametrize("method_id", ["milr", "simple-mi"])
 def test_memory_does_not_grow_with_the_slides(tmp_path, monkeypatch, method_id):
     monkeypatch.setattr(shortlist, "_SAMPLE_PATCHES", 2000)
-    monkeypatch.setattr("milrun.methods.core.slides.intake._SCALING_SAMPLE_VALUES", 2000 * 32)
+    monkeypatch.setattr("milrun.methods.core.training_bags._SCALING_SAMPLE_VALUES", 2000 * 32)
     big = on_disk(tmp_path / "big", synthetic_slides(range(100), 1500, 32))
     quick(method_id).fit(big.bags[:4], big.y[:4])  # imports and compiles
     tracemalloc.start()
@@ -117,10 +130,10 @@ def test_memory_does_not_grow_with_the_slides(tmp_path, monkeypatch, method_id):
 def test_training_slides_are_screened_by_directions_that_have_not_seen_them():
     rng = np.random.default_rng(0)
     noise, y = list(rng.normal(size=(48, 100, 200))), np.arange(48) % 2
-    rule, unseen = Shortlist.fit(noise, y[:, None] == 1, rng)
+    rule, unseen = Shortlist.fit(noise, y[:, None] == 1, np.arange(48), rng)
 
     def auc(versions):
-        best = [part[:, -len(rule.turns)].max() for _, part in shortlists(rule, noise, versions)]
+        best = [part[:, -len(rule.turns)].max() for _, part in rule.shortened(noise, versions)]
         return roc_auc_score(y, best)
 
     assert auc(unseen) < 0.75 and auc(-1) > 0.85

@@ -7,7 +7,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from milrun.methods import MILR
-from milrun.methods.core.validation import stack_bags
 
 RNG = np.random.default_rng(0)
 Y = np.array([0, 1, 1] * 10)
@@ -21,7 +20,7 @@ POOLINGS = {
 @pytest.mark.parametrize("pooling", POOLINGS)
 def test_the_loss_and_its_gradient(pooling):
     model = MILR(pooling=pooling, sharpness=3, penalty=0.3, class_weight={0: 2}, scaling="none")
-    train, theta = model._prepare(*stack_bags(BAGS), Y), np.array([0.5, -1, 2, -0.7])
+    train, theta = model._training_set(BAGS, Y), np.array([0.5, -1, 2, -0.7])
 
     def loss(theta):
         p = np.array([POOLINGS[pooling](expit(bag @ theta[:3] + theta[3])) for bag in BAGS])

@@ -4,7 +4,6 @@ from scipy.special import expit
 from sklearn.metrics.pairwise import rbf_kernel
 
 from milrun.methods import VGPMIL
-from milrun.methods.core.validation import stack_bags
 
 RNG = np.random.default_rng(0)
 Y = np.array([0, 1] * 10)
@@ -30,6 +29,6 @@ def test_follows_the_updates_as_the_authors_write_them():
 
 def test_one_instance_bags_take_their_label_in_one_round():
     model = VGPMIL(n_iter=1, random_state=0)
-    train = model._prepare(*stack_bags([bag[:1] for bag in BAGS]), Y)
+    train = model._training_set([bag[:1] for bag in BAGS], Y)
     _, pi = model._infer(train, RNG.uniform(0, 0.4, (5, len(Y))))
     assert pi == pytest.approx(Y, abs=1e-9)

@@ -6,7 +6,6 @@ from sklearn.svm import SVC
 
 from milrun.errors import MilrunWarning
 from milrun.methods import SBMIL, SIL, InstanceMISVM
-from milrun.methods.core.validation import stack_bags
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -53,7 +52,7 @@ def test_sil_is_an_svc_on_bag_labels_and_the_first_round_of_misvm():
 
 def test_smil_solves_its_quadratic_program():
     model = SBMIL(**SETTINGS)
-    assert model._smil_scores(model._prepare(*stack_bags(BAGS), Y)) == pytest.approx(_smil_scores(), abs=0.01)
+    assert model._smil_scores(model._training_set(BAGS, Y)) == pytest.approx(_smil_scores(), abs=0.01)
 
 
 @pytest.mark.parametrize(("eta", "n_picked"), [(0, 6), (0.5, round(IN_POSITIVE.sum() / 2))])

@@ -8,7 +8,6 @@ from scipy.stats import rankdata
 import milrun
 from milrun.errors import MilrunError
 from milrun.methods import ABMIL, CLAM, DSMIL, BagMINet, InstanceMINet
-from milrun.methods.core.validation import stack_bags
 from milrun.methods.neural import METHODS
 from milrun.methods.neural.network import Outputs
 from tests.conftest import needs
@@ -65,7 +64,7 @@ def test_reductions_over_segments_equal_those_over_each_bag():
 def test_batches_keep_to_their_limits_and_hold_the_right_rows(reused, monkeypatch):
     monkeypatch.setattr(segments, "MOST_INSTANCES", 10)
     bags = [np.full((size, 2), [-1.0, number]) for number, size in enumerate([1, 1, 1, 1, 30, 6, 4, 1])]
-    packed = ABMIL(scaling="none")._prepare(*stack_bags(bags), [0, 1] * 4).bags
+    packed = ABMIL(scaling="none")._training_set(bags, [0, 1] * 4).bags
     batches = list(
         segments.Batches(packed, np.array([1]), "cpu", torch.float32, reused)(np.arange(8)[::-1], 3)
     )

@@ -1,6 +1,6 @@
 """Shrinking a slide to a few columns and to the patches that may decide its class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +9,9 @@ from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
 from milrun.data.disk_bags import sampled
+from milrun.methods.core.hold_outs import fold_numbers
 from milrun.methods.core.slides.directions import N_FOLDS, Sample, lesion_directions, mean_direction
+from milrun.methods.core.slides.streamed import read_slide
 from milrun.numerics.memory import blocks
 from milrun.numerics.state import State
 
@@ -45,11 +47,10 @@ class Shortlist(State):
 
     @classmethod
     def fit(
-        cls, slides: Sequence[Any], in_class: np.ndarray, rng: np.random.Generator
+        cls, slides: Sequence[Any], in_class: np.ndarray, groups: np.ndarray, rng: np.random.Generator
     ) -> tuple[Self, np.ndarray]:
-        """`in_class` is (n_slides, n_classes). Also gives, per slide, the version that has not seen it."""
-        by_class = np.lexsort((rng.random(len(slides)), *in_class.T))
-        fold_of = np.argsort(by_class) % N_FOLDS
+        """`in_class` is (n_slides, n_classes). Also gives, per slide, a version blind to its group."""
+        fold_of = fold_numbers(in_class, groups, N_FOLDS, rng)
         _, kinds, counts = np.unique(in_class, axis=0, return_inverse=True, return_counts=True)
         drawn = np.sort(np.argsort(rng.exponential(counts[kinds.ravel()]))[:_SAMPLE_SLIDES])
         patches, slide_of = _draw([slides[number] for number in drawn], rng)
@@ -109,6 +110,18 @@ class Shortlist(State):
         evenly = ((np.arange(n_typical) + 0.5) * len(rest) / n_typical).astype(int)
         typical = np.argsort(columns[rest, 0], kind="stable")[evenly]
         return np.concatenate([best, rest[typical], np.delete(rest, typical)])
+
+    def projected(self, bags: Sequence[Any], versions: Any = N_FOLDS) -> Iterator[np.ndarray]:
+        for position, version in enumerate(np.broadcast_to(versions, len(bags))):
+            yield self.project(read_slide(bags, position), version)
+
+    def shortened(
+        self, bags: Sequence[Any], versions: Any = N_FOLDS
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each bag, the positions of its shortlisted patches and their columns."""
+        for columns in self.projected(bags, versions):
+            kept = self.order(columns)[: self.size]
+            yield kept, columns[kept]
 
 
 def _draw(slides: Sequence[Any], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

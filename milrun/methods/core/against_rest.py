@@ -1,7 +1,8 @@
-"""What it takes to let one two-class model per label stand for a model of several labels."""
+"""One two-class model for each class or label, standing for a model of them all."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,6 +15,25 @@ from milrun.numerics.state import State
 
 _CERTAIN = 1e3  # a score that ranks beyond those of fitted models
 _LEAST_SLOPE = 0.05  # per standard deviation, so that a label's instances keep their order
+
+
+def fit_parts(train: TrainingSet, background: Any, fit: Callable[[TrainingSet], Any]) -> list[Any]:
+    def part(binary: TrainingSet) -> Any:
+        if background is not None and binary.names[1] == background:
+            return BackgroundPart()
+        return ConstantLabel(bool(binary.y[0])) if binary.y.min() == binary.y.max() else fit(binary)
+
+    return [part(train.against_rest(code)) for code in range(train.n_classes)]
+
+
+class AgainstRest:
+    """Has each scoring method that its parts have, and gives a column for each part."""
+
+    def __init__(self, parts: list[Any]) -> None:
+        self._parts = parts
+
+    def __getattr__(self, step: str) -> Callable[[PackedBags], np.ndarray]:
+        return lambda bags: np.column_stack([getattr(part, step)(bags) for part in self._parts])
 
 
 @dataclass(eq=False)
@@ -31,11 +51,23 @@ class ConstantLabel(State):
     def _instance_scores(self, bags: PackedBags) -> np.ndarray:
         return np.zeros(bags.n_instances)  # nothing tells which instances carry it
 
+    _instance_evidence = _instance_scores
+
     def _key_instances(self, bags: PackedBags) -> np.ndarray:
         return np.zeros(bags.n_instances, dtype=bool)
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
         train.warn("a label is the same in all training bags, so its prediction is constant.")
+
+
+@dataclass(eq=False)
+class BackgroundPart(ConstantLabel):
+    """Holds the place of the background class, whose scores follow from the other classes'."""
+
+    present: bool = False
+
+    def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
+        """There is nothing to say of it."""
 
 
 @dataclass(eq=False)

@@ -1,0 +1,58 @@
+"""Which bags no split may part: those of one group, and copies of one bag."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from milrun.data.disk_bags import DiskBag
+
+# A larger bag is known by its size and by so many evenly spaced instances, so that a slide is not read whole.
+_MOST_COMPARED, _SAMPLED = 256, 32
+
+
+def fingerprints(bags: Sequence[Any]) -> np.ndarray:
+    """A number for each bag that its copies share, in any precision and in any order of the instances."""
+    return np.frombuffer(b"".join(map(_fingerprint, bags)), dtype="<u8").astype(np.uint64)
+
+
+def _fingerprint(bag: Any) -> bytes:
+    size = bag.shape[0]
+    if size > _MOST_COMPARED:
+        rows = np.linspace(0, size - 1, _SAMPLED).astype(np.intp)
+        bag = bag.read(rows) if isinstance(bag, DiskBag) else bag[rows]
+    # A sum over the non-zero values is the same for a sparse and a dense matrix.
+    if sparse.issparse(bag):
+        cells = bag.tocoo()
+        sums = np.zeros(bag.shape[0], dtype=np.uint64)
+        np.add.at(sums, cells.row, _mixed(cells.data, cells.col))
+    else:
+        sums = _mixed(np.asarray(bag), np.arange(bag.shape[1])).sum(axis=1)
+    return hashlib.blake2b(
+        np.sort(sums).astype("<u8").tobytes() + repr(size).encode(), digest_size=8
+    ).digest()
+
+
+def _mixed(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """A scrambled word for each value in its column, and 0 for 0."""
+    with np.errstate(over="ignore"):
+        bits = (values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)
+    words = bits * ((2 * columns.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15))
+    words ^= words >> np.uint64(32)
+    return words * np.uint64(0xD6E8FEB86659FD93)
+
+
+def with_copies(prints: np.ndarray, groups: Any = None) -> np.ndarray | None:
+    """The groups, of which those that share a bag have become one. None if every bag stands alone."""
+    _, copies = np.unique(prints, return_inverse=True)
+    if copies.max() + 1 == len(copies):
+        return None if groups is None else np.asarray(groups)
+    groups = np.arange(len(copies)) if groups is None else np.asarray(groups)
+    n_bags, codes = len(copies), np.unique(groups, return_inverse=True)[1]
+    links = sparse.coo_array((np.ones(n_bags), (codes, n_bags + copies)), shape=(2 * n_bags, 2 * n_bags))
+    merged = connected_components(links, directed=False)[1][codes]
+    _, first, merged = np.unique(merged, return_index=True, return_inverse=True)
+    return groups[first][merged]
