@@ -74,7 +74,7 @@ def info(source: DataSource) -> None:
     else:
         from milrun.data.describe import describe
 
-        click.echo(describe(source.load(labelled=False)))
+        click.echo(describe(source.load(labelled=None)))
     if entry and entry.problems and source.problem is None:
         click.echo(f"\nProblems (choose with --problem): {', '.join(entry.problems)}")
     if entry and entry.default_options:
@@ -98,6 +98,6 @@ def convert(source: DataSource, target: Path | None, out: Path | None, force: bo
 
     from milrun.data.writing import write_bags
 
-    data = source.load(labelled=False)
+    data = source.load(labelled=None)
     write_bags(data, path)
     click.echo(f"Wrote {len(data)} bags of {data.n_instances} instances in all to {path}")

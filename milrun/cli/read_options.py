@@ -9,13 +9,15 @@ import click
 
 from milrun.data.read_options import ReadOptions, flag
 
-_REPEATABLE = ("feature_columns", "ignore_columns", "label_column", "labels_file")
+_REPEATABLE = ("feature_columns", "ignore_columns", "label_column", "labels_file", "classes", "covariates")
 _WHOLE_NUMBERS = ("header_line", "n_features", "tile")
 _METAVARS = {
     "labels_file": "FILE,...",
     "split_file": "FILE",
     "delimiter": "CHARACTER",
     "label_separator": "MARK",
+    "group_pattern": "REGEX",
+    "bag_pattern": "REGEX",
 }
 _ALIASES = {"labels_file": ["--labels"]}
 
@@ -32,6 +34,8 @@ def _option(name: str) -> Callable[..., Any]:
     settings: dict[str, Any] = {"help": field.description}
     if choices := _choices(field.annotation):
         settings["type"] = click.Choice(choices, case_sensitive=False)
+    elif field.annotation is bool:
+        settings["is_flag"] = True
     elif name in _WHOLE_NUMBERS:
         settings.update(type=int, metavar="N")
     elif name in _REPEATABLE:

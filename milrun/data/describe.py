@@ -22,10 +22,12 @@ def describe(data: BagSet) -> str:
         "Bags": str(len(data)),
         "Instances": str(data.n_instances),
         "Features": _features(data),
+        "Encoder": data.encoder or "",
         "Bag sizes": f"{min(sizes)} to {max(sizes)}, median {np.median(sizes):g}" if sizes else "",
         "Bag ids": abridged(data.bag_ids),
         **_values(data),
         **_labels(data),
+        "Covariates": _covariates(data),
         "Positive class": _positive(data),
         "Instance labels": _instance_labels(data),
         "Positions": "" if data.positions is None else "x and y of every instance",
@@ -72,10 +74,33 @@ def _values(data: BagSet) -> dict[str, str]:
 def _labels(data: BagSet) -> dict[str, str]:
     if data.y is None:
         return {"Classes": "none (unlabelled)"}
+    if data.target_kind == "number":
+        return {"Target": f"a number, {_spread(data.y)}"}
+    if data.target_kind == "survival":
+        n_events = int(data.y["event"].sum())
+        return {
+            "Target": f"a survival time, {_spread(data.y['time'])}",
+            "Events": f"{n_events} of {len(data)} bags; the other {len(data) - n_events} are censored",
+        }
     if data.label_names is None:
         return {"Classes": _counts(data.y)}
     names = np.array(data.label_names)[np.nonzero(data.y)[1]]
     return {"Labels": _counts(names), "Labels per bag": f"{data.y.sum(axis=1).mean():.2f} on average"}
+
+
+def _spread(values: np.ndarray) -> str:
+    return f"{values.min():g} to {values.max():g}, median {np.median(values):g}"
+
+
+def _covariates(data: BagSet) -> str:
+    described = []
+    for name, values in () if data.covariates is None else data.covariates.items():
+        known = values.dropna()
+        is_number = values.dtype.kind in "iuf" and len(known)
+        held = _spread(known.to_numpy()) if is_number else abridged(sorted(set(map(str, known))), most=6)
+        gaps = f"{len(values) - len(known)} missing" if len(known) < len(values) else ""
+        described.append(f"{name} ({'; '.join(filter(None, [held, gaps]))})")
+    return abridged(described, most=12)
 
 
 def _counts(values: np.ndarray) -> str:

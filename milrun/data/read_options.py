@@ -1,14 +1,28 @@
 """The options that say how to read a user's file, shared by Python, configs and the command line."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from milrun.errors import MilrunError, choices_hint
 
 MAX_FEATURES = 10_000_000
 FILE_OPTIONS = ("labels_file", "split_file")
+_EXCLUSIVE = [
+    ("value_column", "time_column"),
+    ("event_column", "censored_column"),
+    ("group_column", "group_pattern"),
+]
 
 Layout = Literal["table", "label-first", "bag-first", "c45", "mill", "andrews", "lamda", "arff"]
 
@@ -33,7 +47,16 @@ def _one_or_several(value: Any) -> Any:
     return names[0] if len(names) == 1 else names or None
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"This is no regular expression ({error})") from None
+    return pattern
+
+
 Name = Annotated[str, BeforeValidator(_as_text)]
+Pattern = Annotated[Name, AfterValidator(_compiles)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
 NameOrNames = Annotated[str | list[str] | None, BeforeValidator(_one_or_several)]
 
@@ -55,10 +78,30 @@ class ReadOptions(BaseModel):
     label_separator: str | None = Field(
         None, min_length=1, description="The mark between a bag's several labels in one cell, such as ';'."
     )
+    classes: Names | None = Field(
+        None, description="Keep only the bags of these classes; * matches any text."
+    )
+    value_column: Name | None = Field(None, description="The column of a target that is a number.")
+    time_column: Name | None = Field(None, description="The column of a target that is a survival time.")
+    event_column: Name | None = Field(None, description="The column that has 1 where the event happened.")
+    censored_column: Name | None = Field(
+        None, description="The column that has 1 where the event did not happen."
+    )
+    covariates: Names | None = Field(None, description="Columns with one value for each bag, such as age.")
+    skip_unlabelled: bool = Field(
+        False, description="Leave out bags that have no target, or that a labels or split file does not list."
+    )
     instance_column: Name | None = Field(None, description="The column of instance ids.")
     instance_label_column: Name | None = Field(None, description="The column of true instance labels.")
     group_column: Name | None = Field(
         None, description="The column of groups, such as patients, that no split may divide."
+    )
+    group_pattern: Pattern | None = Field(
+        None, description="A regular expression whose match in a bag's id is its group, such as '^.{12}'."
+    )
+    bag_pattern: Pattern | None = Field(
+        None,
+        description="As the group pattern, but those with the same match, such as slides, become one bag.",
     )
     fold_column: Name | None = Field(None, description="The column that assigns each bag to a fold.")
     split_column: Name | None = Field(None, description="The column that marks each bag as train or test.")
@@ -84,7 +127,9 @@ class ReadOptions(BaseModel):
     tile: int | None = Field(
         None, ge=3, description="Cut each image into a bag of square tiles, this many pixels wide."
     )
-    positive: Name | None = Field(None, description="The class whose bags hold the key instances.")
+    positive: Name | None = Field(
+        None, description="The class whose bags hold the key instances, or the value that marks an event."
+    )
     missing: Literal["refuse", "impute"] = Field(
         "refuse", description="Refuse missing feature values, or fill in the training bags' medians."
     )
@@ -106,6 +151,28 @@ class ReadOptions(BaseModel):
         None, ge=1, le=MAX_FEATURES, description="The number of features, where the file does not state it."
     )
 
+    @property
+    def has_measured_target(self) -> bool:
+        return bool(self.value_column or self.time_column)
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        for first, second in _EXCLUSIVE:
+            if getattr(self, first) and getattr(self, second):
+                raise ValueError(f"Use either {remedy(first)} or {remedy(second)}, not both")
+        if bool(self.time_column) != bool(self.event_column or self.censored_column):
+            raise ValueError(
+                f"A survival target needs {remedy('time_column')} with either "
+                f"{remedy('event_column')}, where 1 "
+                f"says that the event happened, or {remedy('censored_column')}, where 1 says that it did not"
+            )
+        if self.has_measured_target and self.label_column not in (None, "none") and not self.classes:
+            raise ValueError(
+                f"There is one target. Beside a number or a time, {remedy('label_column')} only serves "
+                f"{remedy('classes', 'A,B')}, to keep some of the bags"
+            )
+        return self
+
     @classmethod
     def checked(cls, options: dict[str, Any]) -> Self:
         """The options, or one clear message about the first that is wrong."""
@@ -113,10 +180,24 @@ class ReadOptions(BaseModel):
             return cls(**options)
         except ValidationError as error:
             problem = error.errors()[0]
+            cause = problem.get("ctx", {}).get("error", problem["msg"])
+            if not problem["loc"]:
+                raise MilrunError(f"{cause}.") from None
             key = problem["loc"][0]
             if problem["type"] == "extra_forbidden":
                 raise MilrunError(f"Unknown option '{key}'. {choices_hint(key, cls.model_fields)}") from None
-            raise MilrunError(f"Option '{key}' cannot be {problem['input']!r}. {problem['msg']}.") from None
+            raise MilrunError(f"Option '{key}' cannot be {problem['input']!r}. {cause}.") from None
+
+    @classmethod
+    def with_hints(cls, options: dict[str, Any], hints: dict[str, Any]) -> tuple[Self, frozenset[str]]:
+        """The options over the hints, and which hints are left. An option displaces its rivals."""
+        rivals = {other for pair in _EXCLUSIVE if options.keys() & pair for other in pair}
+        if "value_column" in options:
+            rivals |= {"event_column", "censored_column"}
+        kept = {name: value for name, value in hints.items() if name not in options.keys() | rivals}
+        if "classes" not in kept | options and (kept | options).keys() & {"value_column", "time_column"}:
+            kept.pop("label_column", None)
+        return cls.checked(kept | options), frozenset(kept)
 
     def given(self) -> dict[str, Any]:
         """The reading options that differ from their defaults, as keywords for `read_bags`."""
@@ -132,6 +213,8 @@ def flag(option: str) -> str:
 
 def remedy(option: str, value: object = "NAME") -> str:
     """An option as it is written on the command line and in a config, for use in messages."""
+    if value is True:
+        return f"{flag(option)} (in a config, {option}: true)"
     if isinstance(value, list):
         return f"{flag(option)} '{','.join(value)}' (in a config, {option}: [{', '.join(value)}])"
     text = str(value)

@@ -22,12 +22,14 @@ from milrun.data.labels import recognised_positive
 from milrun.data.read_options import ReadOptions
 from milrun.data.readers import limits
 from milrun.data.readers.arrays.npz import NPZ_VERSION
+from milrun.data.readers.assembly.cells import as_text
 from milrun.data.readers.assembly.instances import stacked
 from milrun.data.readers.assembly.labelling import UNLABELLED
-from milrun.data.readers.assembly.roles import LABEL_PREFIX, label_roles
+from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, LABEL_PREFIX, covariate_roles, label_roles
 from milrun.data.readers.tables.parquet import POSITIVE_KEY
 from milrun.data.readers.tables.roles import (
     POSITION_NAMES,
+    TARGET_NAMES,
     TEXT_NAME,
     is_bookkeeping,
     is_index,
@@ -78,13 +80,31 @@ def _bag_columns(data: BagSet) -> dict[str, np.ndarray]:
     labels = {"label": data.y}
     if data.label_names is not None and data.y is not None:
         labels = {LABEL_PREFIX + name: flags for name, flags in zip(data.label_names, data.y.T, strict=True)}
+    if data.target_kind and data.y is not None:
+        parts = (
+            {role: data.y[role] for role in ("time", "event")} if data.y.dtype.names else {"value": data.y}
+        )
+        labels = {
+            f"target:{role}": cells.astype(int if role == "event" else float) for role, cells in parts.items()
+        }
     columns = {
         "bag_id": data.bag_ids,
         **labels,
+        **{COVARIATE_PREFIX + name: cells for name, cells in _covariates(data).items()},
         "group": data.groups,
         "split" if is_split else "fold": data.folds,
     }
     return {name: np.asarray(values) for name, values in columns.items() if values is not None}
+
+
+def _covariates(data: BagSet) -> dict[str, np.ndarray]:
+    """As texts, of which an empty one is a gap."""
+    return {
+        str(name): np.array(
+            ["" if gap else as_text(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
+        )
+        for name, cells in (() if data.covariates is None else data.covariates.items())
+    }
 
 
 def _instance_columns(data: BagSet) -> dict[str, np.ndarray]:
@@ -178,20 +198,32 @@ def _npz(data: BagSet) -> bytes:
         new["positions"] = np.column_stack([columns.pop(name) for name in POSITION_NAMES])
     if data.texts is not None:
         new["texts"] = columns.pop(TEXT_NAME).astype(str)
-    arrays: dict[str, Any] = {name + "s" * (name != "split"): values for name, values in columns.items()}
-    # A file that needs nothing of the newest version stays open to older releases.
-    version = NPZ_VERSION if new or UNLABELLED in columns.get("instance_label", np.empty(0)).tolist() else 1
+    if covariates := _covariates(data):
+        new |= {
+            "covariate_names": np.array(list(covariates)),
+            "covariates": np.column_stack(list(covariates.values())),
+        }
+    new |= {name.replace(":", "_"): columns.pop(name) for name in TARGET_NAMES if name in columns}
+    arrays: dict[str, Any] = {
+        name + "s" * (name != "split"): values
+        for name, values in columns.items()
+        if not covariate_roles([name])
+    }
     features = stacked(data.bags)
     if sparse.issparse(features):
         arrays |= {part: getattr(features, part) for part in ("data", "indices", "indptr", "shape")}
         arrays["format"] = b"csr"
     else:
         arrays["features"] = features
-    for name, value in (("feature_names", data.feature_names), ("positive", _positive(data))):
+    for name, value in (
+        ("feature_names", data.feature_names),
+        ("positive", _positive(data)),
+        ("encoder", data.encoder),
+    ):
         if value:
             arrays[name] = np.array(value)
     buffer = io.BytesIO()
-    np.savez(buffer, milrun_format=version, **arrays, **new)
+    np.savez(buffer, milrun_format=NPZ_VERSION, **arrays, **new)
     return buffer.getvalue()
 
 
@@ -204,7 +236,9 @@ def _arff_text(value: object, mark: str = "'", always: bool = False) -> str:
     return f"{mark}{text}{mark}"
 
 
-def _nominal(name: str, values: np.ndarray) -> str:
+def _outer_attribute(name: str, values: np.ndarray) -> str:
+    if name in TARGET_NAMES or covariate_roles([name]):
+        return f"@attribute {_arff_text(name)} {'numeric' if name in TARGET_NAMES else 'string'}"
     order = np.unique(values).tolist() if name != "bag_id" else values.tolist()
     order = [0, 1] if name.startswith(LABEL_PREFIX) else order
     return f"@attribute {_arff_text(name)} {{{','.join(map(_arff_text, order))}}}"
@@ -222,12 +256,12 @@ def _arff(data: BagSet) -> bytes:
     lines = [f"% positive class: {positive}"] if (positive := _positive(data)) else []
     lines += [
         f"@relation {_arff_text(data.name or 'bags')}",
-        *(_nominal(*column) for column in outer.items()),
+        *(_outer_attribute(*column) for column in outer.items()),
     ]
     lines += ["@attribute bag relational"]
     lines += [f"  @attribute {_arff_text(name)} {_arff_type(name, cells)}" for name, cells in inner.items()]
     lines += [f"  @attribute {_arff_text(name)} numeric" for name in _feature_names(data)]
-    lines += ["@end bag", *(_nominal(*column) for column in labels.items()), "@data"]
+    lines += ["@end bag", *(_outer_attribute(*column) for column in labels.items()), "@data"]
     rows = [
         ",".join([*map(_arff_text, cells), *_number_cells(row, "?")])
         for *cells, row in zip(*inner.values(), _dense(data), strict=True)

@@ -90,7 +90,23 @@ def test_text_is_written_without_features_that_were_learned_from_it(tmp_path, su
     assert "sad" not in back.split([0, 1], [2])[0].feature_names
 
 
-def test_only_what_is_new_needs_the_second_npz_version(tmp_path):
-    for data, version in ((FULL, 1), (replace(PLAIN, positions=[bag[:, :2] for bag in BAGS]), 2)):
-        write_bags(data, tmp_path / "out.npz")
-        assert np.load(tmp_path / "out.npz")["milrun_format"] == version
+SURVIVAL = np.array([(True, 0.1), (False, 1250), (True, 3)], [("event", bool), ("time", float)])
+COVARIATES = pd.DataFrame(
+    {"test.age": [61.5, np.nan, 70], "label, old": pd.Series([None, "it's II", "I"], dtype=object)}
+)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize(
+    ("kind", "y"), [(None, PLAIN.y), ("number", np.array([2.0, -1e-7, 1.25])), ("survival", SURVIVAL)]
+)
+def test_measured_targets_and_covariates_read_back(tmp_path, suffix, kind, y):
+    write_bags(replace(PLAIN, y=y, target_kind=kind, covariates=COVARIATES), tmp_path / f"out{suffix}")
+    back = read_bags(tmp_path / f"out{suffix}")
+    assert (back.target_kind, back.y.tolist(), back.n_features) == (kind, y.tolist(), 3)
+    pd.testing.assert_frame_equal(back.covariates, COVARIATES)
+
+
+def test_npz_keeps_the_encoder(tmp_path):
+    write_bags(replace(PLAIN, encoder="uni_v2"), tmp_path / "out.npz")
+    assert read_bags(tmp_path / "out.npz").encoder == "uni_v2"

@@ -15,6 +15,7 @@ from milrun.data.bagset import BagSet
 from milrun.data.read_options import ReadOptions, as_list
 from milrun.data.readers.arrays.memory import add_arguments, frame_table, is_data_frame, read_matrices
 from milrun.data.readers.assembly.bags import assemble
+from milrun.data.readers.assembly.grouping import apply_patterns
 from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.files import read_file
 from milrun.data.readers.folders.bag_files import uncompressed
@@ -34,7 +35,7 @@ def read_bags(
     bag_ids: Any = None,
     groups: Any = None,
     instance_labels: Any = None,
-    labelled: bool = True,
+    labelled: bool | None = True,
     expected_features: Sequence[str] | int | None = None,
     hints: Mapping[str, Any] | None = None,
     extractor: Any = None,
@@ -46,14 +47,16 @@ def read_bags(
     ----------
     source : path, DataFrame, list or dict of (n_instances, n_features) matrices, or 3-D array
     y, groups : a value per bag, or a dict by bag id; for a source that lacks them.
-        A 0/1 matrix `y`, with a column for each label, gives the bags several labels.
+        A 0/1 matrix `y`, with a column for each label, gives the bags several labels. Fractions are a target
+        that is a number, as is any `y` with `value_column="y"`. Survival is as in scikit-survival.
     bag_ids : an id per matrix; by default their positions
     instance_labels : an array per bag, with 1 for a key instance
-    labelled : if False, a file may lack labels; `y` is then None
+    labelled : if False, `y` is None where the target is absent or flawed; if None, only where it is absent
     expected_features : a fitted model's feature names, by which columns are matched, or their number
     hints : options remembered from other data, such as a model's. Each applies only where it fits.
     extractor : for images, the `extractor` of the training bags, so that these are described alike
-    **options : each is either used or refused; see `milrun.data.read_options.ReadOptions`
+    **options : each is either used or refused; see `milrun.data.read_options.ReadOptions`. `covariates`
+        may also be a DataFrame with a row per bag.
 
     Examples
     --------
@@ -62,9 +65,13 @@ def read_bags(
     """
     path = Path(os.path.expanduser(source)) if isinstance(source, str | os.PathLike) else None
     name = str(path) if path else "DataFrame" if is_data_frame(source) else "data"
-    remembered = {option: value for option, value in (hints or {}).items() if option not in options}
-    request = Request(name, ReadOptions.checked(remembered | options), labelled, hints=frozenset(remembered))
-    request = replace(request, extractor=extractor)
+    is_frame = is_data_frame(options.get("covariates")) or isinstance(options.get("covariates"), Mapping)
+    arguments = {"y": y, "groups": groups, "instance_labels": instance_labels}
+    arguments["covariates"] = options.pop("covariates") if is_frame else None
+    chosen, remembered = ReadOptions.with_hints(options, dict(hints or {}))
+    request = Request(
+        name, chosen, bool(labelled), labelled is not False, hints=remembered, extractor=extractor
+    )
     if isinstance(expected_features, Integral):
         request = replace(request, expected_count=int(expected_features))
     elif isinstance(expected_features, Sequence):
@@ -72,7 +79,7 @@ def read_bags(
             request, expected_names=list(expected_features), expected_count=len(expected_features)
         )
     try:
-        data = _read(source, path, y, bag_ids, groups, instance_labels, request)
+        data = _read(source, path, bag_ids, arguments, request)
     except MemoryError:
         raise request.error("there is not enough memory to read this.") from None
     data.name = _stem(path) if path else "data"
@@ -84,11 +91,12 @@ def read_bags(
 
 
 def _read(
-    source: Any, path: Path | None, y: Any, bag_ids: Any, groups: Any, instance_labels: Any, request: Request
+    source: Any, path: Path | None, bag_ids: Any, arguments: dict[str, Any], request: Request
 ) -> BagSet:
     folder = path if path and os.path.isdir(path) else None
     label_tables = label_files(request, folder)
-    own = replace(request, labelled=request.labelled and not label_tables and y is None)
+    is_target_elsewhere = label_tables or arguments["y"] is not None
+    own = replace(request, labelled=False, strict=False) if is_target_elsewhere else request
     if path is None and not is_data_frame(source):
         instances = read_matrices(source, bag_ids, own)
     elif bag_ids is not None:
@@ -104,11 +112,12 @@ def _read(
         label_tables = label_tables or as_list(found)
     else:
         instances = read_file(path, own)
+    add_arguments(instances, request, **arguments)
+    instances = apply_patterns(instances, request)
     if label_tables:
-        add_label_tables(instances, label_tables, request)
-    add_arguments(instances, request, y, groups, instance_labels)
+        instances = add_label_tables(instances, label_tables, request)
     if splits := split_file(request, folder):
-        add_split_table(instances, splits, request)
+        instances = add_split_table(instances, splits, request)
     if path is None and not is_data_frame(source) and not has_labels(instances.columns):
         request = replace(request, labelled=False)
     return assemble(instances, request)

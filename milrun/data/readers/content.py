@@ -24,6 +24,7 @@ _STREAMS: list[tuple[bytes, str, Any]] = [
 ]
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 _NO_TEXT = "this is neither text nor a MATLAB (version 5 to 7.3), HDF5, npz, xlsx or Parquet file."
+_NO_DATA_MEMBER = re.compile(r"/$|^__MACOSX/|\.DS_Store$")
 _STEP = 2**24
 
 
@@ -80,6 +81,11 @@ def _decompressed(content: bytes, request: Request) -> bytes:
                     unpacked.write(piece)
                     limits.check_unpacked(request.name, unpacked.tell(), packed.tell())
             return unpacked.getvalue()
+    if content.startswith(b"PK\x03\x04") and zipfile.is_zipfile(io.BytesIO(content)):
+        files = [name for name in zip_members(content, request) if not _NO_DATA_MEMBER.search(name)]
+        if len(files) == 1 and not files[0].endswith((".npy", ".pkl")):
+            with request.decoding("zip file"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+                return archive.read(files[0])
     return content
 
 

@@ -10,8 +10,20 @@ from milrun.data.read_options import ReadOptions, remedy
 from milrun.errors import MilrunError, MilrunWarning
 
 # What these name is needed to train, but not to predict.
-LABEL_OPTIONS = {"positive", "label_separator"} | {
-    f"{role}_column" for role in ("label", "instance", "instance_label", "group", "fold", "split")
+LABEL_OPTIONS = {"positive", "label_separator", "classes", "skip_unlabelled"} | {
+    f"{role}_column"
+    for role in (
+        "label",
+        "value",
+        "time",
+        "event",
+        "censored",
+        "instance",
+        "instance_label",
+        "group",
+        "fold",
+        "split",
+    )
 }
 
 
@@ -22,7 +34,8 @@ class Request:
     Attributes
     ----------
     name : the source, as messages call it
-    labelled : whether the source itself must hold bag labels
+    labelled : whether the source itself must hold the bags' target
+    strict : whether the target, groups and folds that it holds must be sound, as for training
     expected_names, expected_count : the features that a fitted model needs
     is_label_table : whether the source is the second table, with a row per bag
     details : collects what `milrun datasets info` shows about how the source was understood
@@ -34,6 +47,7 @@ class Request:
     name: str
     options: ReadOptions = field(default_factory=lambda: ReadOptions.checked({}))
     labelled: bool = True
+    strict: bool = True
     expected_names: list[str] | None = None
     expected_count: int | None = None
     is_label_table: bool = False
@@ -65,6 +79,15 @@ class Request:
             self.used.add(option)
         return value
 
+    def use_covariate(self, wanted: str) -> None:
+        """Covariates may come from several tables. The option is used once all are found."""
+        self.used.add(f"covariate {wanted}")
+        if not self.lacks_covariates():
+            self.used.add("covariates")
+
+    def lacks_covariates(self) -> list[str]:
+        return [wanted for wanted in self.options.covariates or [] if f"covariate {wanted}" not in self.used]
+
     def insists(self, option: str) -> bool:
         """Whether the user gave the option for this very source."""
         return getattr(self.options, option) is not None and option not in self.hints
@@ -92,8 +115,8 @@ class Request:
         warnings.warn(self._located(message, place), MilrunWarning, stacklevel=2)
 
     def refuse_or_skip(self, noun: str, message: str, *place: str) -> None:
-        """A flaw in labels, groups or folds. A caller that needs no labels goes on without them."""
-        if self.labelled:
+        """A flaw in labels, groups or folds. A caller that only predicts goes on without them."""
+        if self.strict:
             raise self.error(message, *place)
         self.warn(f"{message} The {noun}s are not used.", *place)
 

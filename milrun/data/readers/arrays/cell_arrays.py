@@ -12,7 +12,7 @@ from milrun.data.readers.arrays.stacked_arrays import add_columns
 from milrun.data.readers.arrays.variables import Variables, as_vector, column, is_cell, is_matrix, title
 from milrun.data.readers.assembly.cells import Column, typed
 from milrun.data.readers.assembly.instances import Instances, from_bags, numbered
-from milrun.data.readers.assembly.roles import label_roles
+from milrun.data.readers.assembly.roles import target_roles
 from milrun.data.readers.request import Request
 
 _SUSPICIOUS_AGREEMENT = 0.9
@@ -51,7 +51,7 @@ def read_cells(variables: Variables, name: str, is_matlab: bool) -> Instances:
         instances.columns["label"] = labels.repeated(sizes)
     _add_cell_labels(instances, variables, name, sizes)
     add_columns(instances, variables, name)
-    if not label_roles(instances.columns) and not label_variables(variables):
+    if not target_roles(instances.columns) and not label_variables(variables):
         _add_only_vector(instances, variables, sizes)
     if (is_matlab or request.options.last_column) and not instances.is_raw_text:
         _settle_last_column(instances, request)

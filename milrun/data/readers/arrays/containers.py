@@ -32,7 +32,7 @@ from milrun.data.readers.arrays.variables import (
 )
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances, from_bags, stacked
-from milrun.data.readers.assembly.roles import label_roles
+from milrun.data.readers.assembly.roles import MEASURED_ROLES, target_roles
 from milrun.data.readers.content import File, natural_order, zip_members
 from milrun.data.readers.request import Request, quoted
 
@@ -116,6 +116,7 @@ def _in_order_of_labels(variables: Variables, is_sorted_by_name: bool) -> dict[s
     """An array per bag, in the order of the vector of labels. HDF5 lists `bag_10` before `bag_2`."""
     names = list(_bag_matrices(variables))
     labels = [*label_variables(variables), *variables.usual("group", "fold", "split")]
+    labels += [name for role in sorted(MEASURED_ROLES) for name in variables.named(role)]
     if not labels or any(map(is_cell, variables.values.values())):
         return variables.values
     by_id = {name.rpartition(".")[2]: name for name in names} | {name: name for name in names}
@@ -227,13 +228,14 @@ def _with_test_split(
     width = first.features.shape[1]
     test |= {name: train[name] for name in Variables(train, request).usual("label_names")}
     second = _read_layout(
-        Variables(test, replace(request, labelled=False, expected_count=width, details={})), is_matlab
+        Variables(test, replace(request, labelled=False, strict=False, expected_count=width, details={})),
+        is_matlab,
     )
     if second.features.shape[1] != width:
         raise request.error(
             f"the test bags have {second.features.shape[1]} features, but the training bags {width}."
         )
-    if label_roles(first.columns) and not label_roles(second.columns) and request.labelled:
+    if target_roles(first.columns) and not target_roles(second.columns) and request.labelled:
         request.warn(
             f"the test bags have no labels and are left out. To read them, use {remedy('variable')}."
         )

@@ -9,8 +9,14 @@ from scipy import sparse
 
 from milrun.data.readers.arrays.variables import without_batch_axis
 from milrun.data.readers.assembly.cells import Column, as_text
+from milrun.data.readers.assembly.choosing import remove_target
 from milrun.data.readers.assembly.instances import Instances, from_bags, numbered
-from milrun.data.readers.assembly.roles import LABEL_PREFIX, label_roles
+from milrun.data.readers.assembly.roles import (
+    COVARIATE_PREFIX,
+    LABEL_PREFIX,
+    MEASURED_ROLES,
+    label_roles,
+)
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.nested import arrow_table
 from milrun.data.readers.tables.table import Table
@@ -73,18 +79,24 @@ def _per_bag(argument: str, values: Any, count: int, request: Request) -> Column
     cells = np.asarray(values, dtype=object)
     if cells.shape not in ((count,), (count, 1)):
         raise request.error(f"{argument} has the shape {cells.shape}, but there are {count} bags.")
-    return Column.of(argument, cells.ravel())
+    import pandas as pd
+
+    return Column.of(argument, np.where(pd.isna(cells), None, cells).ravel())
 
 
-def add_arguments(instances: Instances, request: Request, y: Any, groups: Any, instance_labels: Any) -> None:
+def add_arguments(
+    instances: Instances, request: Request, y: Any, groups: Any, instance_labels: Any, covariates: Any
+) -> None:
     """Labels and groups given in Python: a value per bag in order of appearance, or a dict by bag id."""
     bags, given = instances.columns["bag"], {}
     if y is not None:
-        if request.insists("labels_file") and label_roles(instances.columns):
-            raise request.error("give the labels either as y or in labels_file, not both.")
-        for role in label_roles(instances.columns):
-            del instances.columns[role]
-        given = _label_columns(y, bags, request)
+        remove_target(instances)
+        given = _outcome_columns(y, bags, request) or _label_columns(y, bags, request)
+    for name, values in covariates.items() if covariates is not None else ():
+        title = f"column {quoted(name)} of covariates"
+        given[f"{COVARIATE_PREFIX}{name}"] = _per_bag(
+            title, _in_order_of(bags, values), len(bags.texts), request
+        )
     if groups is not None:
         given["group"] = _per_bag("groups", _in_order_of(bags, groups), len(bags.texts), request)
     instances.columns |= {role: column.taken(bags.codes) for role, column in given.items()}
@@ -109,6 +121,28 @@ def _in_order_of(bags: Column, values: Any) -> Any:
     if isinstance(values, Mapping) or (is_keyed and bags.title):
         return [by_id.get(text) for text in bags.texts]
     return values
+
+
+def _outcome_columns(y: Any, bags: Column, request: Request) -> dict[str, Column]:
+    """Survival as scikit-survival has it, the columns that the options name, or fractions."""
+    cells, fields = np.asarray(y) if hasattr(y, "dtype") and not sparse.issparse(y) else None, {}
+    if cells is not None and len(names := cells.dtype.names or ()) == 2:
+        event, time = sorted(names, key=lambda name: (cells[name].dtype.kind != "b", name == "time"))
+        fields = {"event": cells[event], "time": cells[time]}
+    for role in MEASURED_ROLES:
+        wanted = getattr(request.options, f"{role}_column")
+        if is_data_frame(y) and wanted in list(y.columns):
+            fields[role] = y[request.use(f"{role}_column")]
+        elif role == "value" and wanted in ("y", "label") and request.use("value_column"):
+            fields[role] = y
+    if not fields and not is_data_frame(y) and not sparse.issparse(y):
+        values = np.asarray(_in_order_of(bags, y), dtype=object).ravel()
+        fractions = {cell for cell in values if isinstance(cell, float | np.floating) and cell % 1 > 0}
+        fields = {"value": y} if len(fractions) > 2 and not request.options.classes else {}
+    return {
+        role: _per_bag("y", _in_order_of(bags, cells), len(bags.texts), request)
+        for role, cells in fields.items()
+    }
 
 
 def _label_columns(y: Any, bags: Column, request: Request) -> dict[str, Column]:

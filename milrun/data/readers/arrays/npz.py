@@ -11,8 +11,8 @@ from numpy.lib import format as npy
 from milrun.data.readers.arrays.variables import sparse_matrix
 from milrun.data.readers.request import Request, quoted
 
-# Version 2 adds several labels per bag, unlabelled instances, texts and positions.
-NPZ_VERSION = 2
+# Each version only adds variables, so a file of an earlier one is read as it is.
+NPZ_VERSION = 3
 _SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 
 

@@ -7,7 +7,8 @@ from milrun.data.readers.arrays.label_arrays import label_columns
 from milrun.data.readers.arrays.variables import Variables, as_vector, column, is_matrix, title
 from milrun.data.readers.assembly.cells import Column, as_text, typed
 from milrun.data.readers.assembly.instances import Instances, as_matrix, numbered
-from milrun.data.readers.assembly.roles import label_roles
+from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, MEASURED_ROLES, label_roles
+from milrun.data.readers.request import quoted
 
 
 def feature_variable(variables: Variables) -> str | None:
@@ -79,7 +80,10 @@ def add_columns(
     bags = instances.columns["bag"]
     either = (len(bags), len(bags.texts))
     found = {} if label_roles(instances.columns) else label_columns(variables, either, features)
-    for role in ("instance", "instance_label", "group", "fold", "split"):
+    for name in variables.request.options.covariates or []:
+        if vector := variables.covariate(name, either):
+            found[COVARIATE_PREFIX + vector[0]] = column(*vector)
+    for role in (*sorted(MEASURED_ROLES), "instance", "instance_label", "group", "fold", "split"):
         lengths = (len(bags),) if role.startswith("instance") else either
         if role not in instances.columns and (vector := variables.vector(role, lengths, features)):
             found[role] = column(*vector)
@@ -88,6 +92,9 @@ def add_columns(
             order = _order_of_bags(bags, values, variables) if ids_per_instance else np.arange(len(values))
             values = values.taken(order[bags.codes])
         instances.columns[role] = values
+    instances.columns |= _own_covariates(variables, bags)
+    if encoder := variables.vector("encoder", (1,)):
+        instances.encoder = column(*encoder)[0]
     if prose := variables.vector("text", (len(bags),)):
         instances.texts = np.array([as_text(text) for text in prose[1].tolist()], dtype=object)
         if variables.request.options.text_column:
@@ -102,6 +109,22 @@ def add_columns(
         )
     if positive := variables.vector("positive", (1,)):
         instances.positive = column(*positive)[0]
+
+
+def _own_covariates(variables: Variables, bags: Column) -> dict[str, Column]:
+    """milrun writes them as texts, with a row for each bag in order of first appearance."""
+    names, cells = variables.values.get("covariate_names"), variables.values.get("covariates")
+    if names is None or cells is None or np.shape(cells) != (len(bags.texts), np.size(names)):
+        return {}
+    table = dict(zip(map(str, np.ravel(names)), np.transpose(cells), strict=True))
+    chosen = variables.request.options.covariates or list(table)
+    if table.keys() >= set(chosen):
+        variables.request.use("covariates")
+    return {
+        COVARIATE_PREFIX + name: Column.of(f"covariate {quoted(name)}", table[name]).taken(bags.codes)
+        for name in chosen
+        if name in table
+    }
 
 
 def _order_of_bags(bags: Column, values: Column, variables: Variables) -> np.ndarray:

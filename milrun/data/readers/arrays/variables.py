@@ -23,6 +23,7 @@ USUAL_NAMES = {
     "sizes": "bagsizes sizes lengths baglengths",
     "mask": "mask masks",
     "label": "baglabels baglabel labels label y yb l targets target classes class",
+    **{role: f"target{role}" for role in ("value", "time", "event", "censored")},
     "instance": "instanceids instanceid instancenames coords",
     "instance_label": "instancelabels instancelabel instlabels instlabel yr",
     "group": "groups group groupids patients patientids patientid",
@@ -32,6 +33,7 @@ USUAL_NAMES = {
     "positive": "positive",
     "label_names": "labelnames classnames classname",
     "text": "texts",
+    "encoder": "encoder",
     "positions": "positions coords coordinates patchcoords tilecoords",
 }
 
@@ -139,6 +141,8 @@ class Variables:
             return None
         if found := self.find(wanted):
             self.request.use(option)
+        elif (option, wanted) == ("value_column", "label"):
+            return None  # whatever this layout has as its label
         elif self.request.labelled or (option in ("variable", "bag_column") and self.request.insists(option)):
             raise self.request.error(
                 f"there is no variable {quoted(wanted)} for {remedy(option, wanted)}. {self.listing()}"
@@ -174,6 +178,15 @@ class Variables:
                 count, needed = np.size(self.values[name]), " or ".join(map(str, dict.fromkeys(lengths)))
                 raise self.request.error(f"has {count} values, but {needed} are needed.", title(name))
         return None
+
+    def covariate(self, wanted: str, lengths: tuple[int, ...]) -> tuple[str, np.ndarray] | None:
+        """Covariates that are not found here may be in a labels file."""
+        name = self.find(wanted)
+        vector = as_vector(self.values[name]) if name else None
+        if name is None or vector is None or len(vector) not in lengths:
+            return None
+        self.request.use_covariate(wanted)
+        return name, vector
 
 
 def _key(name: str) -> str:

@@ -12,25 +12,35 @@ from milrun.data.labels import recognised_positive
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import typed
+from milrun.data.readers.assembly.choosing import choose_bags
 from milrun.data.readers.assembly.features import check_suits_model, check_values, choose_features
 from milrun.data.readers.assembly.instances import Instances, KeptBags
 from milrun.data.readers.assembly.label_sets import has_label_sets, read_label_sets
 from milrun.data.readers.assembly.labelling import disagreement, per_bag, read_labels
-from milrun.data.readers.assembly.leaks import without_leaks
+from milrun.data.readers.assembly.leaks import refuse_leaking_covariates, without_leaks
+from milrun.data.readers.assembly.outcomes import read_covariates, read_outcome
 from milrun.data.readers.assembly.positions import refuse_lone_positions
-from milrun.data.readers.assembly.roles import ROLES, SPLIT_WORDS, has_labels, is_switched_off, label_roles
+from milrun.data.readers.assembly.roles import (
+    MEASURED_ROLES,
+    ROLES,
+    SPLIT_WORDS,
+    has_labels,
+    is_switched_off,
+    label_roles,
+)
 from milrun.data.readers.request import Request, quoted
 
 
 def assemble(instances: Instances, request: Request) -> BagSet:
     """Group by bag id, keeping the order of first appearance. Raw text gets bags without features."""
     _check_columns(instances, request)
+    instances = choose_bags(instances, request)
     if instances.is_raw_text:
         request.use("embed")
     else:
         instances = choose_features(instances, request)
     is_multi_label = has_label_sets(instances, request)
-    if has_labels(instances.columns) and not is_multi_label:
+    if has_labels(instances.columns) and not is_multi_label and "value" not in instances.columns:
         request.use("positive")
     request.use("missing")
     request.refuse_unused()
@@ -39,7 +49,10 @@ def assemble(instances: Instances, request: Request) -> BagSet:
     for role, noun in ROLES.items():
         if role in columns and columns[role].title:
             request.details.setdefault(f"{noun.capitalize()} from", columns[role].title)
-    labels = (read_label_sets if is_multi_label else read_labels)(instances, request)
+    is_measured = bool(columns.keys() & MEASURED_ROLES)
+    labels = (read_outcome if is_measured else read_label_sets if is_multi_label else read_labels)(
+        instances, request
+    )
     order: Any = slice(None) if (np.diff(bags.codes) >= 0).all() else np.argsort(bags.codes, kind="stable")
     bounds = list(pairwise([0, *np.cumsum(np.bincount(bags.codes)).tolist()]))
 
@@ -56,6 +69,9 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         bags=by_bag(instances.features),
         y=labels.y,
         label_names=labels.names,
+        target_kind=labels.kind,
+        covariates=read_covariates(instances, request),
+        encoder=instances.encoder,
         bag_ids=np.array(bags.texts),
         instance_labels=by_bag(labels.instance_labels),
         instance_ids=by_bag(columns["instance"].array()) if "instance" in columns else instances.instance_ids,
@@ -69,12 +85,13 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         pos_label=labels.positive,
         details=request.details,
     )
+    refuse_leaking_covariates(data, request)
     if not instances.is_raw_text:
         refuse_lone_positions(data, instances, request)
         data = without_leaks(data, instances, request)
         check_suits_model(data.n_features, data.feature_names, request)
     _warn_of_doubtful_ids(instances, request)
-    if request.labelled and not is_multi_label:
+    if request.labelled and not (is_multi_label or is_measured):
         _warn_of_guessed_positive(data, request)
     return data
 
@@ -111,13 +128,18 @@ def _bag_property(role: str, instances: Instances, request: Request) -> np.ndarr
     advice = f"If this is not the {role}, use {remedy(f'{role}_column', 'none')}."
     if conflict:
         message = disagreement(role, column, conflict, instances)
-        message, row = f"{message} If these are two bags, give each its own id.", conflict[1]
+        message, row = f"{message} If these are two bags, give each its own id", conflict[1]
+        if column.name and bags.name and not column.origin:
+            message += f", or use {remedy('bag_column', f'{column.name},{bags.name}')}"
+        message += "."
+        if role == "group":  # two patients' slides would be predicted as one
+            raise request.error(f"{message} {advice}", *instances.where(column, row))
     elif (texts == "").any():
         row = int(np.flatnonzero(texts[bags.codes] == "")[0])
         message = f"bag {quoted(bags[row])} has no {role}."
     else:
         return texts
-    request.refuse_or_skip(role, f"{message} {advice}", instances.place(row), column.title)
+    request.refuse_or_skip(role, f"{message} {advice}", *instances.where(column, row))
     request.details.pop(f"{role.capitalize()} from", None)
     return None
 

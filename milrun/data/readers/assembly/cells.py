@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
+# How clinical tables and spreadsheets say that a value is not known. Alone, `-` and `none` are classes.
+PLACEHOLDER = (
+    r"\[(not [a-z ]+|unknown|discrepancy|completed|pending|missing|n/?a)\]|'?-{2,}|\.|\?+|#[a-z/0]+[!?]"
+    r"|not[ _-]?(available|applicable|reported|evaluated|known|done|assessed|specified|recorded|"
+    r"determined|tested|performed|provided|collected|stated|given|allowed to collect)|unknown|unk|"
+    r"unspecified|unavailable|missing|no data|tbd|pending|n\.[ad]\.?|n/d|k\.a\.?|<null>|\\n"
+)
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*+|[.,]\d++)([eE][-+]?\d++)?")
+PRINTED_LIST = re.compile(r"\[(.*)\]|\{(.*)\}|(?:c|set)\((.*)\)|\((|.*[,'\"].*)\)", re.DOTALL)
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})([.,]0*)?")
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\ufeff\u200b")) | {0xA0: " ", 0x202F: " "}
 
@@ -56,11 +65,21 @@ def position_ids(positions: Any) -> list[str]:
 
 @dataclass
 class Column:
-    """A text per row, stored as the distinct texts in order of first appearance and a code per row."""
+    """A text per row, stored as the distinct texts in order of first appearance and a code per row.
+
+    If the texts come from another file than the rows, `origin` has words for each one's place there.
+    """
 
     title: str
     codes: np.ndarray
     texts: list[str]
+    origin: Callable[[int], str] | None = None
+
+    @property
+    def name(self) -> str:
+        """How an option names the column or variable, if it is one."""
+        found = re.match(r"(?:column|variable) (?:'(.*?)'(?: of |$)|(\d+))", self.title)
+        return found[1] or found[2] or "" if found else ""
 
     @classmethod
     def of(cls, title: str, cells: Any) -> Self:
@@ -88,13 +107,26 @@ class Column:
         """With new texts in place of the old; those that became equal share a code."""
         codes: dict[str, int] = {}
         merged = np.array([codes.setdefault(text, len(codes)) for text in texts], dtype=np.intp)
-        return type(self)(self.title, merged[self.codes], list(codes))
+        return replace(self, codes=merged[self.codes], texts=list(codes))
 
     def repeated(self, counts: Any) -> Self:
         return type(self)(self.title, np.repeat(self.codes, counts), self.texts)
 
     def taken(self, rows: np.ndarray) -> Self:
-        return type(self)(self.title, self.codes[rows], self.texts)
+        origin = self.origin
+        return type(self)(
+            self.title, self.codes[rows], self.texts, origin and (lambda row: origin(rows[row]))
+        )
+
+    def compacted(self) -> Self:
+        """With just the texts that its rows have, in order of first appearance."""
+        used, first = np.unique(self.codes, return_index=True)
+        order, codes = used[np.argsort(first)], np.zeros(len(self.texts), np.intp)
+        codes[order] = np.arange(len(order))
+        return replace(self, codes=codes[self.codes], texts=[self.texts[code] for code in order])
+
+    def without_placeholders(self) -> Self:
+        return self.renamed(["" if is_placeholder(text) else text for text in self.texts])
 
     def distinct(self) -> Self:
         """A row for each text."""
@@ -125,6 +157,10 @@ def label_key(text: str) -> str | int:
     number = whole_number(text)
     key = " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
     return number if number is not None else "" if key in MISSING_WORDS else key
+
+
+def is_placeholder(text: str) -> bool:
+    return text.lower() in MISSING_WORDS or re.fullmatch(PLACEHOLDER, text, re.IGNORECASE) is not None
 
 
 def typed(labels: np.ndarray) -> np.ndarray:

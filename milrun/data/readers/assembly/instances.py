@@ -1,8 +1,9 @@
 """What every layout is read into: a row per instance, not yet grouped into bags."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -45,6 +46,9 @@ class Instances:
     image_paths, texts, positions : arrays with a row per instance, as in `BagSet`
     instance_ids : an array per bag, for ids that are too many to be a column
     extractor : what turned images into the features
+    encoder : the name that the feature files give to what made them
+    facts : columns without a role that have one value for each bag, by name
+    are_individuals : whether a table has shown that the bags are patients, and so need no groups
     is_final : whether the features are passed on even if one is a copy of the label
     """
 
@@ -61,10 +65,38 @@ class Instances:
     instance_ids: list[Any] | None = None
     extractor: Any = None
     is_final: bool = False
+    encoder: str | None = None
+    facts: dict[str, Column] = field(default_factory=dict)
+    are_individuals: bool = False
 
     @property
     def is_raw_text(self) -> bool:
         return self.texts is not None and not self.features.shape[1]
+
+    def where(self, column: Column, at: int | str) -> tuple[str, ...]:
+        """The place of a column's cell, given by its row or as the first with a text."""
+        row = int(column.rows_with(at)[0]) if isinstance(at, str) else at
+        return (column.origin(row),) if column.origin else (self.place(row), column.title)
+
+    def of_rows(self, rows: np.ndarray) -> Self:
+        """With these rows of everything that has a row per instance. What is kept by bag stays as it is."""
+        changes: dict[str, Any] = {"place": lambda row: self.place(int(rows[row]))}
+        for name, value in ((each.name, getattr(self, each.name)) for each in fields(self)):
+            if isinstance(value, np.ndarray) or sparse.issparse(value):
+                changes[name] = value[rows]
+            elif isinstance(value, dict) and all(isinstance(each, Column) for each in value.values()):
+                changes[name] = {key: column.taken(rows).compacted() for key, column in value.items()}
+        return replace(self, **changes)
+
+    def of_bags(self, is_kept: np.ndarray) -> Self:
+        changes: dict[str, Any] = {
+            name: replace(value, bags=list(compress(value.bags, is_kept)))
+            for name, value in vars(self).items()
+            if isinstance(value, KeptBags)
+        }
+        if self.instance_ids is not None:
+            changes["instance_ids"] = list(compress(self.instance_ids, is_kept))
+        return replace(self.of_rows(np.flatnonzero(is_kept[self.columns["bag"].codes])), **changes)
 
     def reference(self, feature: int) -> str:
         known = self.references or self.feature_names

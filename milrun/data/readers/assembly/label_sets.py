@@ -1,14 +1,16 @@
 """Several labels per bag: from a 0/1 column for each, or from one column that lists them."""
 
+import re
+
 import numpy as np
 
 from milrun.data.describe import abridged
 from milrun.data.labels import recognised_positive
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
-from milrun.data.readers.assembly.cells import Column, is_number, label_key, typed
+from milrun.data.readers.assembly.cells import PRINTED_LIST, Column, is_number, label_key, typed
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.labelling import UNLABELLED, Labels, disagreement, per_bag
+from milrun.data.readers.assembly.labelling import UNLABELLED, Labels, of_each_bag
 from milrun.data.readers.assembly.roles import LABEL_PREFIX, label_roles
 from milrun.data.readers.request import Request, quoted
 
@@ -41,36 +43,17 @@ def _yes_or_no(texts: list[str]) -> list[bool | None]:
     return [meanings.get(label_key(text)) for text in texts]
 
 
-def _of_each_bag(column: Column, instances: Instances, request: Request) -> np.ndarray:
-    texts, conflict = per_bag(column, instances.columns["bag"])
-    if conflict:
-        message = disagreement("label", column, conflict, instances)
-        raise request.error(
-            f"{message} All rows of a bag have the same labels.", instances.place(conflict[1]), column.title
-        )
-    return texts
-
-
 def _from_flags(roles: list[str], instances: Instances, request: Request) -> Labels:
-    bags, columns = instances.columns["bag"], [instances.columns[role].as_labels() for role in roles]
-    if not request.labelled and all(column.texts == [""] for column in columns):
-        return Labels()
-    flags = []
+    columns, flags = [instances.columns[role].as_labels() for role in roles], []
     for column in columns:
-        texts = _of_each_bag(column, instances, request)
-        if (texts == "").any():
-            row = int(np.flatnonzero(texts[bags.codes] == "")[0])
-            message = f"bag {quoted(bags[row])} has neither 1 nor 0 for this label."
-            request.refuse_or_skip("label", message, instances.place(row), column.title)
-            return Labels()
+        texts = of_each_bag(column, "label", instances, request)
         values, codes = np.unique(texts, return_inverse=True)
         if None in (meanings := _yes_or_no(values.tolist())):
             odd = str(values[meanings.index(None)])
             raise request.error(
                 f"one of several label columns holds 1 or 0, or yes or no, not {quoted(odd)}. For a single "
                 f"label with several classes, name its column alone with {remedy('label_column')}.",
-                instances.place(int(column.rows_with(odd)[0])),
-                column.title,
+                *instances.where(column, odd),
             )
         flags.append(np.array(meanings, dtype=np.int64)[codes])
     request.details["Bag labels from"] = abridged(list(dict.fromkeys(column.title for column in columns)))
@@ -80,13 +63,7 @@ def _from_flags(roles: list[str], instances: Instances, request: Request) -> Lab
 def _from_lists(instances: Instances, request: Request) -> Labels:
     """`a; b` and `B;a` are one set. A bag whose cells are all empty has no labels."""
     column, separator = instances.columns["label"], request.options.label_separator or ""
-    if unknown := [text for text in column.texts if text and label_key(text) == ""]:
-        if request.labelled or len(unknown) < len(column.texts):
-            place = instances.place(int(column.rows_with(unknown[0])[0]))
-            message = f"the labels are missing ({quoted(unknown[0])}). For none at all, leave the cell empty."
-            request.refuse_or_skip("label", message, place, column.title)
-        return Labels()
-    listed = [(text, part) for text in column.texts for part in text.split(separator)]
+    listed = [(text, part) for text in column.texts for part in _items(text, separator)]
     parts = Column.of("", [part for _, part in listed]).as_labels()
     if not (names := [name for name in parts.texts if name]):
         if request.labelled:
@@ -97,11 +74,27 @@ def _from_lists(instances: Instances, request: Request) -> Labels:
     sets: dict[str, set[str]] = {text: set() for text in column.texts}
     for (text, _), name in zip(listed, parts.array().tolist(), strict=True):
         sets[text] |= {name} - {""}
-    if request.may_train and len(names) > 1 and max(map(len, sets.values())) == 1:
-        request.warn(f"no bag has two labels. Is {quoted(separator)} the mark between them?", column.title)
+    other_marks = [mark for mark in ";,|" if mark != separator and any(mark in name for name in names)]
+    if other_marks and max(map(len, sets.values())) == 1:
+        message = f"no bag has two labels. If {quoted(other_marks[0])} is the mark between them, use"
+        request.refuse_or_skip(
+            "label", f"{message} {remedy('label_separator', other_marks[0])}.", column.title
+        )
+        return Labels()
     column = column.renamed([separator.join(sorted(sets[text])) for text in column.texts])
-    of_bags = [set(text.split(separator)) for text in _of_each_bag(column, instances, request).tolist()]
+    of_bags = [
+        set(text.split(separator)) for text in of_each_bag(column, "labels", instances, request).tolist()
+    ]
     return Labels(np.array([[name in held for name in names] for held in of_bags], np.int64), names=names)
+
+
+def _items(text: str, separator: str) -> list[str]:
+    """A cell may hold a list as Python, NumPy, JSON, SQL or R prints it: `['sea', 'sunset']`."""
+    if not (wrapped := PRINTED_LIST.fullmatch(text)):
+        return text.split(separator)
+    inner = next(part for part in wrapped.groups() if part is not None)
+    in_quotes = [single or double for single, double in re.findall(r"""'([^']*)'|"([^"]*)\"""", inner)]
+    return in_quotes or re.split(rf",|{re.escape(separator)}|(?<=\d) +(?=\d)", inner)
 
 
 def _instance_labels(names: list[str], instances: Instances, request: Request) -> np.ndarray | None:

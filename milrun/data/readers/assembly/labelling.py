@@ -1,6 +1,8 @@
 """From a label on every row to bag labels, the positive class and instance truth."""
 
+import re
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,16 @@ import numpy as np
 from milrun.data.describe import abridged
 from milrun.data.labels import positive_class, recognised_positive
 from milrun.data.read_options import remedy
-from milrun.data.readers.assembly.cells import Column, is_number, typed, whole_number
+from milrun.data.readers.assembly.cells import NUMBER, Column, is_number, typed, whole_number
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.request import Request, quoted
 from milrun.errors import MilrunError
 
 _TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "0", "1", "-1", "pos", "neg", "positive", "negative"}
-_SPREADSHEET_ERRORS = {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 _FEW_CLASSES = 10
+_MOSTLY = 0.8
+_QUANTITY = re.compile(rf"[<>=~≤≥$€£ ]{{0,3}}{NUMBER.pattern}( ?[%+]| [^\W\d]{{1,6}})?")
 # The instance label of an instance whose class is not known.
 UNLABELLED = "unlabelled"
 
@@ -27,6 +30,7 @@ class Labels:
     positive: Any = None
     instance_labels: np.ndarray | None = None
     names: list[str] | None = None
+    kind: str | None = None
 
 
 def per_bag(column: Column, bags: Column) -> tuple[np.ndarray, tuple[int, int] | None]:
@@ -44,13 +48,21 @@ def disagreement(noun: str, column: Column, conflict: tuple[int, int], instances
     earlier, row = conflict
     return (
         f"bag {quoted(instances.columns['bag'][row])} has the {noun} {quoted(column[row])} here, "
-        f"but {quoted(column[earlier])} at {instances.place(earlier)}."
+        f"but {quoted(column[earlier])} at {instances.where(column, earlier)[0]}."
     )
+
+
+def of_each_bag(column: Column, noun: str, instances: Instances, request: Request) -> np.ndarray:
+    texts, conflict = per_bag(column, instances.columns["bag"])
+    if conflict:
+        message = f"{disagreement(noun, column, conflict, instances)} All rows of a bag have the same {noun}."
+        raise request.error(message, *instances.where(column, conflict[1]))
+    return texts
 
 
 def read_labels(instances: Instances, request: Request) -> Labels:
     columns, bags = instances.columns, instances.columns["bag"]
-    if not has_labels(columns):
+    if not has_labels(columns) or request.options.has_measured_target:
         if request.labelled:
             raise request.error(
                 f"there are no bag labels. Give a table of them with {remedy('labels_file', 'FILE')}."
@@ -61,74 +73,82 @@ def read_labels(instances: Instances, request: Request) -> Labels:
     if (texts == "").any():
         if request.labelled or (texts != "").any():
             row = int(np.flatnonzero(texts[bags.codes] == "")[0])
-            message = f"bag {quoted(bags[row])} has no label."
-            request.refuse_or_skip("label", message, instances.place(row), column.title)
+            request.refuse_or_skip(
+                "label", f"bag {quoted(bags[row])} has no label.", *instances.where(column, row)
+            )
         return Labels()
     classes = [text for text in column.texts if text]
-    if failed := [text for text in classes if text in _SPREADSHEET_ERRORS]:
-        place = instances.place(int(column.rows_with(failed[0])[0]))
-        message = f"{quoted(failed[0])} is a spreadsheet's error, not a label."
-        request.refuse_or_skip("label", message, place, column.title)
-        return Labels()
-    if _is_continuous(classes, len(texts), request):
-        message = (
-            f"this column looks continuous ({abridged(classes, most=5)}), and milrun does not do regression. "
-            "Divide its values into classes"
+    if (doubt := _doubt(classes, texts, column, request)) and not request.options.classes:
+        message, label = doubt
+        request.refuse_or_skip(
+            "label", message, *(instances.where(column, label) if label else [column.title])
         )
-        if not request.insists("label_column"):
-            message += f", or name another column with {remedy('label_column')}"
-        if request.may_train:
-            raise request.error(f"{message}.", column.title)
-        request.refuse_or_skip("label", f"{message}.", column.title)
         return Labels()
-    _check_classes(classes, column, instances, request)
     positive = _given_positive(typed(np.array(classes)).tolist(), instances, request)
     if conflict:
         return _from_instance_labels(column, conflict, positive, instances, request)
     labels = Labels(typed(texts), positive)
     if "instance_label" in columns and "label" in columns:
-        _add_instance_truth(labels, instances, request)
+        add_instance_truth(labels, instances, request)
     return labels
 
 
-def _is_continuous(classes: list[str], n_bags: int, request: Request) -> bool:
-    """Many fractions, or numbers that hardly repeat, such as days of survival."""
-    if len(classes) <= 2 or not all(map(is_number, classes)):
+def _doubt(
+    classes: list[str], of_bags: np.ndarray, column: Column, request: Request
+) -> tuple[str, str] | None:
+    """Why the labels may not be the classes that they seem, and the label that shows it, if one does."""
+    if len(classes) <= 2:
+        return None
+    confirm = f"If they are all classes, say so with {remedy('classes', '*')}."
+    counts = {text: int((of_bags == text).sum()) for text in classes}
+    rarest, words = (
+        min(classes, key=lambda text: (counts[text], len(column.rows_with(text)))),
+        {text.lower() for text in classes},
+    )
+    if _looks_measured(classes, len(of_bags), request):
+        return (
+            f"the labels look like measurements ({abridged(classes, most=5)}). For a target that "
+            "is a number, use "
+            f"{remedy('value_column', column.name or 'label')}; for a survival time, "
+            f"{remedy('time_column')} with "
+            f"{remedy('event_column')}. {confirm}"
+        ), ""
+    if words <= _TRUTH_WORDS and not words <= {"0", "1", "-1"}:
+        shown = abridged(list(map(quoted, classes)))
+        return (
+            f"the labels {shown} look like two classes spelled in several ways. Use one spelling for each.",
+            rarest,
+        )
+    if not request.strict:
+        return None
+    if any(re.match(r"""[\[{(]['"].*['"]\s*,?\s*['"]|\[\d+, \d+(, \d+)*\]$""", text) for text in classes):
+        return f"the labels are lists. For several labels per bag, use {remedy('label_separator', ',')}.", ""
+    for mark, text in product(";,|", classes):
+        if mark in text and words & {part.strip() for part in text.lower().split(mark)}:
+            advice = f"For several labels per bag, use {remedy('label_separator', mark)}."
+            return f"{quoted(text)} lists other labels. {advice} {confirm}", text
+    keep = f"Correct it, or name the classes to keep with {remedy('classes', 'A,B')}. {confirm}"
+    if len(odd := [text for text in classes if not is_number(text)]) == 1:
+        return f"only the label {quoted(odd[0])} is no number. {keep}", odd[0]
+    if counts[rarest] == 1 and sum(count > 2 for count in counts.values()) >= 2:
+        return f"only one bag has the label {quoted(rarest)}, which may be a slip. {keep}", rarest
+    return None
+
+
+def _looks_measured(classes: list[str], n_bags: int, request: Request) -> bool:
+    """Many numbers that do not just count the classes, or a few that hardly repeat. Most may have a unit."""
+    numbers = [found[0] for text in classes if (found := _QUANTITY.fullmatch(text) and NUMBER.search(text))]
+    if len(numbers) < _MOSTLY * len(classes):
         return False
     hardly_repeat = 2 * len(classes) > n_bags and request.may_train
-    whole = [number for text in classes if (number := whole_number(text)) is not None]
-    if len(whole) < len(classes):
+    whole = [number for text in numbers if (number := whole_number(text)) is not None]
+    if len(whole) < len(numbers):
         return len(classes) > _FEW_CLASSES or hardly_repeat
-    return len(classes) > _FEW_CLASSES and hardly_repeat and max(whole) - min(whole) >= 2 * len(whole)
-
-
-def _check_classes(classes: list[str], column: Column, instances: Instances, request: Request) -> None:
-    words = {text.lower() for text in classes}
-    if len(classes) > 2 and words <= _TRUTH_WORDS and not words <= {"0", "1", "-1"}:
-        rarest = min(classes, key=lambda text: len(column.rows_with(text)))
-        raise request.error(
-            f"the labels {abridged([quoted(text) for text in classes])} look like two classes "
-            "spelled in several "
-            "ways. Use one spelling for each.",
-            instances.place(int(column.rows_with(rarest)[0])),
-            column.title,
-        )
-    for mark in ";,|" if len(classes) > 2 and request.may_train else "":
-        if joint := [
-            text for text in words if mark in text and words & set(map(str.strip, text.split(mark)))
-        ]:
-            advice = f"For several labels per bag, use {remedy('label_separator', mark)}."
-            request.warn(f"{quoted(min(joint))} is read as one class. {advice}", column.title)
-    odd = [text for text in classes if not is_number(text)]
-    if len(odd) == 1 and len(classes) > 2 and request.may_train:
-        place = instances.place(int(column.rows_with(odd[0])[0]))
-        request.warn(f"only the label {quoted(odd[0])} is no number. Is it a slip?", place, column.title)
-    elif len(classes) > 2 and request.may_train:
-        texts, counts = np.unique(per_bag(column, instances.columns["bag"])[0], return_counts=True)
-        if counts.min() == 1 and (counts > 2).sum() >= 2:
-            lone = str(texts[counts.argmin()])
-            place = instances.place(int(column.rows_with(lone)[0]))
-            request.warn(f"only one bag has the label {quoted(lone)}. Is it a slip?", place, column.title)
+    span = max(whole) - min(whole) + 1
+    if len(classes) <= _FEW_CLASSES:
+        return hardly_repeat and len(classes) > _FEW_CLASSES / 2 and span >= 2 * len(whole)
+    are_counted = min(whole) in (0, 1) and _MOSTLY * span <= len(whole)
+    return request.may_train and (hardly_repeat or not are_counted)
 
 
 def _given_positive(classes: list[Any], instances: Instances, request: Request) -> Any:
@@ -159,7 +179,7 @@ def _from_instance_labels(
 ) -> Labels:
     """The label varies inside a bag, so it is the instance's; a bag is positive if any instance is."""
     bags = instances.columns["bag"]
-    place = instances.place(conflict[1]), column.title
+    place = instances.where(column, conflict[1])
     message = disagreement("label", column, conflict, instances)
     declared = "label" not in instances.columns or instances.columns["label"].title == getattr(
         instances.columns.get("instance_label"), "title", None
@@ -190,7 +210,7 @@ def _from_instance_labels(
     return Labels(classes[np.where(has_key, key, 1 - key)], positive, is_key.astype(np.int64))
 
 
-def _add_instance_truth(labels: Labels, instances: Instances, request: Request) -> None:
+def add_instance_truth(labels: Labels, instances: Instances, request: Request) -> None:
     assert labels.y is not None
     bags, column = instances.columns["bag"], instances.columns["instance_label"].as_labels()
     switch_off = f"To read the data without them, use {remedy('instance_label_column', 'none')}."
@@ -217,7 +237,7 @@ def _add_instance_truth(labels: Labels, instances: Instances, request: Request) 
         if request.insists("instance_label_column"):
             request.warn("never varies inside a bag, so it is not used as instance truth.", column.title)
         return
-    classes = np.unique(labels.y).tolist()
+    classes = [] if labels.kind else np.unique(labels.y).tolist()
     if len(column.texts) > 2:
         raise request.error(
             "instance labels need two values, but here are "

@@ -11,13 +11,14 @@ from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.instances import Instances, KeptBags
-from milrun.data.readers.request import Request
+from milrun.data.readers.request import Request, quoted
 
 _FEWEST_BAGS = 4
+_FEWEST_NUMBERS = 10
 _MOST_WARNINGS = 3
 _CHANCE_OF_NO_OVERLAP = 1e-4
 _CHANCE_OF_A_COPY = 1e-2
-_COPY = "it has one value for each class, like a copy of the label"
+_COPY = "it has one value for each class or value, like a copy of the label"
 
 
 def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSet:
@@ -26,9 +27,7 @@ def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSe
     has_surplus = data.n_features > (request.expected_count or data.n_features)
     if data.y is None or not (request.may_train or has_surplus):
         return data
-    leaks: dict[int, str] = {}
-    for y in data.y.T if data.is_multi_label else [data.y]:
-        leaks = _leaking_features(data.bags, y) | leaks
+    leaks = _leaks(list(data.bags), data)
     is_fixed = instances.is_final or instances.extractor or isinstance(instances.features, KeptBags)
     is_chosen = request.options.feature_columns or data.n_features == request.n_features
     copies = [] if is_fixed or is_chosen else [feature for feature in leaks if leaks[feature] == _COPY]
@@ -36,7 +35,7 @@ def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSe
         titles = abridged([instances.title(feature) for feature in copies])
         request.note("Left out", f"{titles} (a copy of the label)")
         request.warn(
-            f"left out {titles}, which has one value for each class and so is a copy of the label. To keep "
+            f"left out {titles}, which follows from the target and so is a copy of the label. To keep "
             f"it, list the features with {remedy('feature_columns')}."
         )
         kept = np.delete(np.arange(data.n_features), copies)
@@ -53,6 +52,55 @@ def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSe
             instances.title(feature),
         )
     return data
+
+
+def refuse_leaking_covariates(data: BagSet, request: Request) -> None:
+    if data.covariates is None or data.y is None or not request.strict:
+        return
+    codes = [
+        cells if cells.dtype.kind == "f" else cells.astype("category").cat.codes.where(cells.notna())
+        for _, cells in data.covariates.items()
+    ]
+    for at, reason in _leaks(list(np.array(codes, float).T[:, None]), data).items():
+        if reason == _COPY:
+            name = quoted(data.covariates.columns[at])
+            raise request.error(
+                f"the covariate {name} follows from the target, and would give it away. Leave it out."
+            )
+
+
+def _leaks(bags: list[Any], data: BagSet) -> dict[int, str]:
+    y, leaks = np.asarray(data.y), {}
+    for part in [y["event"], y["time"]] if y.dtype.names else np.atleast_2d(y.T):
+        find = _copies_of_number if data.target_kind and part.dtype.kind == "f" else _leaking_features
+        leaks |= find(bags, part)
+    return leaks
+
+
+def _copies_of_number(bags: list[Any], y: np.ndarray) -> dict[int, str]:
+    """Features with one value per bag that rank the bags as the target does, as it does in other units."""
+    if len(y) < _FEWEST_NUMBERS:
+        return {}
+    suspects = np.arange(bags[0].shape[1])
+    if sparse.issparse(bags[0]):
+        used, n_bags = np.unique(np.concatenate([np.unique(bag.indices) for bag in bags]), return_counts=True)
+        suspects = used[2 * n_bags > len(bags)]
+    for bag in sorted(bags, key=lambda bag: -bag.shape[0])[:_FEWEST_BAGS]:
+        low, high = _extremes(bag, suspects)
+        suspects = suspects[~(low < high)]
+    if not len(suspects):
+        return {}
+    found, values = {}, np.array([_extremes(bag, suspects)[0] for bag in bags])
+    for feature, of_bags in zip(suspects.tolist(), values.T, strict=True):
+        known = ~np.isnan(of_bags)
+        if known.sum() >= _FEWEST_NUMBERS and np.ptp(of_bags[known]) and np.ptp(y[known]):
+            ranks = [np.unique(each[known], return_inverse=True)[1] for each in (of_bags, y)]
+            rises, falls = (
+                np.diff(ranks[0][np.lexsort((sign * ranks[0], ranks[1]))]) * sign for sign in (1, -1)
+            )
+            if ranks[0].max() > 1 and ((rises >= 0).all() or (falls >= 0).all()):
+                found[feature] = _COPY
+    return found
 
 
 def _leaking_features(bags: list[Any], y: np.ndarray) -> dict[int, str]:

@@ -14,6 +14,10 @@ from milrun.errors import choices_hint
 ROLES = {
     "bag": "bag id",
     "label": "bag label",
+    "value": "value",
+    "time": "time",
+    "event": "event",
+    "censored": "censoring flag",
     "instance": "instance id",
     "instance_label": "instance label",
     "group": "group",
@@ -23,6 +27,9 @@ ROLES = {
 }
 # With several labels per bag, the 0/1 column of the label NAME has the role "label:NAME".
 LABEL_PREFIX = "label:"
+COVARIATE_PREFIX = "covariate:"
+# A target that is a number or a survival time has some of these.
+MEASURED_ROLES = frozenset({"value", "time", "event", "censored"})
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "tra", "tr"), "train"),
     **dict.fromkeys(("test", "testing", "tst", "te"), "test"),
@@ -30,16 +37,29 @@ SPLIT_WORDS = {
 
 
 def noun(role: str) -> str:
-    return ROLES.get(role.partition(":")[0], role)
+    return ROLES.get(kind := role.partition(":")[0], kind)
 
 
 def label_roles(roles: Iterable[str]) -> list[str]:
     return [role for role in roles if role == "label" or role.startswith(LABEL_PREFIX)]
 
 
+def target_roles(roles: Iterable[str]) -> list[str]:
+    return [role for role in roles if role in MEASURED_ROLES or label_roles([role])]
+
+
+def covariate_roles(roles: Iterable[str]) -> list[str]:
+    return [role for role in roles if role.startswith(COVARIATE_PREFIX)]
+
+
+def is_measured(role: str) -> bool:
+    """Whether the role's cells may be any number."""
+    return role in ("value", "time") or role.startswith(COVARIATE_PREFIX)
+
+
 def has_labels(roles: Iterable[str]) -> bool:
-    """Whether there are bag labels, or instance labels from which they follow."""
-    return bool(label_roles(roles)) or "instance_label" in roles
+    """Whether the bags have a target, or instance labels from which theirs follow."""
+    return bool(target_roles(roles)) or "instance_label" in roles
 
 
 def option_for(role: str, options: ReadOptions) -> list[str]:

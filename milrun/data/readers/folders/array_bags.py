@@ -16,7 +16,7 @@ from milrun.data.readers.arrays.stacked_arrays import feature_variable
 from milrun.data.readers.arrays.variables import Variables, column, is_matrix, without_batch_axis
 from milrun.data.readers.assembly.cells import Column, position_ids
 from milrun.data.readers.assembly.instances import Instances, KeptBags, from_bags
-from milrun.data.readers.assembly.roles import noun
+from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, MEASURED_ROLES, noun
 from milrun.data.readers.request import Request, quoted
 
 POSITION_WORDS = r"(?:patch_|tile_)?(?:coords?|coordinates|positions?|locations|xy)"
@@ -78,9 +78,12 @@ def array_bag(path: Path, stored: dict[str, Any], request: Request) -> ArrayBag:
     count = bag.features.shape[0]
     if placing and count != len(stored[placing[0]]) and name not in (given, *variables.usual("features")):
         return ArrayBag(path, None, positions)  # the other matrix is a mask or a contour
-    for role in ("label", "instance", "instance_label"):
-        if found := variables.vector(role, (count, 1) if role == "label" else (count,), name):
+    for role in ("label", *sorted(MEASURED_ROLES), "instance", "instance_label"):
+        if found := variables.vector(role, (count,) if role.startswith("instance") else (count, 1), name):
             bag.columns[role] = column(*found).repeated(count // len(found[1]))
+    for wanted in request.options.covariates or []:
+        if found := variables.covariate(wanted, (count, 1)):
+            bag.columns[COVARIATE_PREFIX + found[0]] = column(*found).repeated(count // len(found[1]))
     if positions is not None and len(positions) == count:
         bag.positions = positions
     elif positions is not None and count:

@@ -22,7 +22,7 @@ from milrun.data.readers.tables.table import Table
 
 
 def uncompressed(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz") else path
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip") else path
 
 
 def is_one_bags_table(table: Table, request: Request) -> bool:

@@ -8,36 +8,43 @@ import numpy as np
 
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
-from milrun.data.readers.assembly.cells import is_number, name_key, whole_number
+from milrun.data.readers.assembly.cells import Column, is_number, name_key, whole_number
 from milrun.data.readers.assembly.features import match_names
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.roles import ROLES, has_labels, names_hint, noun, select
+from milrun.data.readers.assembly.labelling import per_bag
+from milrun.data.readers.assembly.roles import ROLES, has_labels, names_hint, select
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.lookalikes import other_labels, position_columns
-from milrun.data.readers.tables.numbers import feature_matrix, kind_of
+from milrun.data.readers.tables.numbers import feature_matrix, kind_of, role_column
+from milrun.data.readers.tables.parts import with_fold_column
 from milrun.data.readers.tables.roles import (
     POSITION_NAMES,
     USUAL_NAMES,
     candidates,
+    check_shared_columns,
     drop_unlikely_split,
     given_roles,
     is_bookkeeping,
     is_index,
+    is_individual,
     marked_roles,
+    name_the_target,
     named_roles,
+    wants_label,
 )
 from milrun.data.readers.tables.table import Table
 
 _MAY_MEASURE = ("segment", "patch", "tile")
-_MAY_SHARE = ({"label", "instance_label"}, {"bag", "group"}, {"group", "fold"}, {"bag", "fold"})
 # What read.csv and readr call the nameless column of row numbers, which is then saved again.
 _R_INDEX = re.compile(r"X(\.\d)?|\.\.\.\d")
 _SUMMARY = re.compile(r"(grand)?totals?|sum|summe|mean|average")
 
 
 def read_header_table(table: Table, request: Request, roles: dict[str, int] | None = None) -> Instances:
+    table = table if roles else with_fold_column(table, request)
     names = table.names or []
-    roles = (roles or {}) | given_roles(names, len(names), request)
+    roles = {role: at for role, at in (roles or {}).items() if role != "label" or wants_label([], request)}
+    roles = roles | given_roles(names, len(names), request)
     request = request.without_unused_hints()
     roles = marked_roles(names, request) | roles
     ignored = set(select("ignore_columns", names, len(names), request))
@@ -56,8 +63,8 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
         )
     if request.labelled and not has_labels(roles):
         raise request.error(
-            f"found no column of bag labels. Name it with {remedy('label_column')}, or give a second table "
-            f"with {remedy('labels_file', 'FILE')}. {names_hint(names)}"
+            f"found no column of bag labels. {name_the_target()} It may be in a second table: "
+            f"{remedy('labels_file', 'FILE')}. {names_hint(names)}"
         )
     drop_unlikely_split(table, roles, request)
     _drop_unlikely_instance(table, roles, request)
@@ -87,17 +94,22 @@ def table_instances(table: Table, roles: dict[str, int], features: list[int], re
     if len(set(references)) < len(references):
         twice = next(name for name, count in Counter(references).items() if count > 1)
         raise request.error(f"two columns are called {quoted(twice)}. Rename one.")
-    first_roles: dict[int, str] = {}
-    for role, index in sorted(roles.items()):
-        if (other := first_roles.setdefault(index, role)) != role and {role, other} not in _MAY_SHARE:
-            raise request.error(f"cannot be both the {noun(other)} and the {noun(role)}.", table.title(index))
+    check_shared_columns(table, roles, request)
+    columns = {
+        role: role_column(table, index, role, request)
+        for role, index in roles.items()
+        if role not in ("text", *POSITION_NAMES)
+    }
+    if further := [columns.pop(role) for role in list(columns) if role.startswith("bag:")]:
+        columns["bag"] = _joint_ids([columns["bag"], *further])
     instances = Instances(
         feature_matrix(table, features, request),
-        {role: table.text(index) for role, index in roles.items() if role not in ("text", *POSITION_NAMES)},
+        columns,
         table.place,
         feature_names=references if table.names and features else None,
         references=references,
         positive=table.positive,
+        facts=_facts(table, roles, set(features), request),
     )
     if "text" in roles:
         request.details["Text from"] = table.title(roles["text"])
@@ -107,6 +119,29 @@ def table_instances(table: Table, roles: dict[str, int], features: list[int], re
         own = replace(request, details={})
         instances.positions = feature_matrix(table, [roles[name] for name in POSITION_NAMES], own)
     return instances
+
+
+def _joint_ids(parts: list[Column]) -> Column:
+    """Slide 1 of patient p is `p/1`."""
+    rows = zip(*(part.array().tolist() for part in parts), strict=True)
+    return Column.of(" and ".join(part.title for part in parts), ["/".join(row) * all(row) for row in rows])
+
+
+def _facts(table: Table, roles: dict[str, int], features: set[int], request: Request) -> dict[str, Column]:
+    """The other columns with one value for each bag. They may name groups, or lead to a labels file."""
+    has_tables = request.options.labels_file is not None
+    if "bag" not in roles or not (request.may_train or has_tables):
+        return {}
+    bags, facts = table.text(roles["bag"]), {}
+    ends = np.flatnonzero(bags.codes == np.bincount(bags.codes).argmax())[[0, -1]]
+    for index, name in enumerate(table.names or []):
+        is_likely = index not in features or (not name[-1:].isdigit() and (has_tables or is_individual(name)))
+        if not (name and is_likely) or index in roles.values():
+            continue
+        is_level = len({str(cell) for cell in table.columns[index].take(ends).to_pylist() if cell}) < 2
+        if is_level and per_bag(column := table.text(index), bags)[1] is None:
+            facts[name] = column
+    return facts
 
 
 def _without_other_labels(

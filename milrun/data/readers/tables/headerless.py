@@ -10,10 +10,10 @@ from milrun.data.labels import recognised_positive
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column, is_number, whole_number
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.roles import has_labels, is_switched_off, label_roles
+from milrun.data.readers.assembly.roles import has_labels, is_switched_off
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.header_table import chosen_features, table_instances
-from milrun.data.readers.tables.roles import given_roles
+from milrun.data.readers.tables.roles import given_roles, wants_label
 from milrun.data.readers.tables.table import Table
 
 LAYOUTS = {
@@ -50,7 +50,7 @@ def read_headerless(table: Table, request: Request, ignored: Collection[int] = (
     else:
         title, roles = _detect(table, given, request, len(ignored))
     roles = {role: index % width for role, index in roles.items() if not is_switched_off(role, options)}
-    if label_roles(given):
+    if not wants_label(given, request):
         roles.pop("label", None)
     roles |= given
     if "bag" not in roles or (request.labelled and not has_labels(roles)):

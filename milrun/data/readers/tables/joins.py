@@ -1,57 +1,50 @@
-"""Matching the rows of one table beside the data to bags: by their ids, or through their patients'."""
+"""Matching the rows of a table beside the data to bags, on columns of the same name or role."""
 
-import re
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from milrun.data.describe import abridged
-from milrun.data.readers.assembly.cells import Column, name_key, whole_number
+from milrun.data.read_options import remedy
+from milrun.data.readers.assembly.cells import Column, label_key, name_key, whole_number
+from milrun.data.readers.assembly.choosing import SKIP_ADVICE
 from milrun.data.readers.assembly.labelling import per_bag
-from milrun.data.readers.assembly.roles import noun
+from milrun.data.readers.assembly.roles import is_measured, locate, names_hint, noun
 from milrun.data.readers.content import file_content
-from milrun.data.readers.request import Request, quoted
+from milrun.data.readers.request import Request, counted, quoted
+from milrun.data.readers.tables.ids import are_numbered, matched
+from milrun.data.readers.tables.numbers import role_column
 from milrun.data.readers.tables.opening import any_table
-from milrun.data.readers.tables.roles import USUAL_NAMES, candidates, is_index, is_person
+from milrun.data.readers.tables.parts import row_per_id
+from milrun.data.readers.tables.roles import FILE_NAMES, USUAL_NAMES, id_kind, is_index, possible_roles
 from milrun.data.readers.tables.table import Table
 
 _SEARCHED_COLUMNS = 20
-_FILE_NAMES = ("file", "filename", "path", "filepath", "folder")
-_EXTENSIONS = (
-    "svs|tiff?|ndpi|mrxs|scn|bif|vms|vmu|vsi|czi|svslide|i?syntax|i2syntax|qptiff|btf|tf2|tf8|kfb|sdpc|ome|zarr|"
-    "dcm|dicom|nii|nrrd|mh[ad]|nd2|lif|lsm|png|jpe?g|jp2|bmp|gif|p[bgp]m|webp|heic|"
-    "np[yz]|h5|h5ad|hdf5?|mat|pth?|pkl|pickle|safetensors|bin|rds|fcs|"
-    "[ct]sv|txt|tab|dat|parquet|feather|xlsx?|json|geojson|xml|html?|pdf|docx?|md|"
-    "wav|mp[34]|flac|ogg|m4a|avi|mov|mkv|webm|edf|sdf|mol2?|pdb|smi|fasta|gz|bz2|xz|zip"
-)
-_EXTENSION = re.compile(rf"(?<=.)\.({_EXTENSIONS})$", re.IGNORECASE)
-_ENDINGS = re.compile(
-    rf"(?<=.)(\.({_EXTENSIONS})|[_.-](features?(\.0)?|feats|embeddings?|patches|coords)){{1,4}}$"
-)
 
 
-def _without_extension(text: str) -> str:
-    return _EXTENSION.sub("", text.replace("\\", "/").rstrip("/"))
+@dataclass
+class Link:
+    """For each bag, an id by which a table may list it: its own, or for instance its patient's.
+
+    `kind` is "slide" or "person" where a name tells, and `role` is "bag", "group" or empty. `source` is
+    the earlier table and its column, if the ids come from one.
+    """
+
+    ids: Column
+    kind: str
+    role: str = ""
+    source: "tuple[Join, int] | None" = None
 
 
-def _stem(text: str) -> str:
-    return _without_extension(text).rpartition("/")[2]
-
-
-def _bare(text: str) -> str:
-    return _ENDINGS.sub("", _stem(text).casefold())
-
-
-_SPELLINGS: list[Callable[[str], str]] = [
-    str,
-    _without_extension,
-    _stem,
-    lambda text: _stem(text).casefold(),
-    _bare,
-]
+def links_of(columns: dict[str, Column]) -> list[Link]:
+    bags = columns["bag"]
+    links = [Link(bags.distinct(), id_kind(bags.name), "bag")]
+    if "group" in columns:
+        links.append(
+            Link(Column.of(columns["group"].title, per_bag(columns["group"], bags)[0]), "person", "group")
+        )
+    return links
 
 
 @dataclass
@@ -62,43 +55,136 @@ class SideTable:
     request: Request
 
     @classmethod
-    def read(cls, path: Path, request: Request) -> "SideTable":
+    def read(cls, path: Path, links: list[Link], request: Request) -> "SideTable":
         """Options such as `sheet` that the data had no use for are meant for this table."""
         spent = {"delimiter", "decimal", "header_line", "sheet"} & (request.used | request.hints)
         request = request.with_options(layout=None, **dict.fromkeys(spent))
         request = replace(request, name=str(path), is_label_table=True, details={})
-        side = cls(any_table(file_content(path, request), request), request)
-        if not len(side.table) and not side.table.names:
-            raise request.error("there are no rows of data.")
-        return side
 
-    def key_for(self, link: Column) -> tuple[int, int]:
-        """The column that holds the link's values, and how many of them."""
-        table = self.table
-        if table.names and _matched(table.names[:1], link.texts).max() >= 0:
-            table = self.table = table.with_names_as_first_row()
-        names, width = table.names or [], len(table.columns)
-        own_name = title_key(link.title)
-        same = [index for index, name in enumerate(names) if own_name and name_key(name) == own_name]
-        usual = candidates("bag", names, range(len(names)))
-        files = [index for index, name in enumerate(names) if name_key(name) in _FILE_NAMES]
-        named = [*same, *(index for group in usual for index in group), *files]
-        searched = list(range(min(width, _SEARCHED_COLUMNS)))
-        others = [index for index in searched if not names or not is_index(names[index])]
-        rounds = [named, others, searched]
-        if None not in (numbers := _numbers(link)):
-            # Any column may hold a few numbers by chance, so the aptest name wins even if it has gaps.
-            means_the_same = is_person if is_person(own_name) else is_bag_name
-            apt = [group for group in usual if means_the_same(name_key(names[group[0]]))]
-            for group in [same, *apt, named]:
-                if held := [index for index in group if numbers & _numbers(table.text(index))]:
-                    rounds, named = [held + files], held
-                    break
-        for choices in rounds:
-            matches = [int((_matched(table.text(index).texts, link.texts) >= 0).sum()) for index in choices]
-            if any(matches):
-                return choices[int(np.argmax(matches))], max(matches)
-        return [*named, *others, 0][0], 0
+        def lists_the_bags(sheet: Table) -> bool:
+            return cls(sheet, request).join(links, is_first=True) is not None
+
+        table = any_table(file_content(path, request), request, lists_the_bags)
+        if not len(table) and not table.names:
+            raise request.error("there are no rows of data.")
+        if table.names and any(matched(table.names[:1], link.ids.texts).max() >= 0 for link in links):
+            table = table.with_names_as_first_row()
+        return cls(row_per_id(table, request), request)
+
+    @property
+    def names(self) -> list[str]:
+        return self.table.names or [""] * len(self.table.columns)
+
+    def named(self, option: str) -> list[int]:
+        """The column that an option names. A number means the data's column, if the data has used it."""
+        wanted = getattr(self.request.options, option) or ""
+        return locate(wanted, self.names, 0 if option in self.request.used else len(self.names))[:1]
+
+    def join(self, links: list[Link], is_first: bool) -> "Join | None":
+        """On the first link for which a column of the same name or role holds any of its ids.
+
+        Ids that are words are also found under any other name. Numbers are not, as they match by chance.
+        """
+        for link in links:
+            if found := self._best(self._apt_columns(link, links, is_first), [link]):
+                return found
+        others = [
+            index for index in range(len(self.names))[:_SEARCHED_COLUMNS] if not self._has_other_role(index)
+        ]
+        return self._best(others, [link for link in links if not are_numbered(link.ids.texts)])
+
+    def join_on_shared(self, facts: dict[str, Column]) -> "Join | None":
+        """On all the columns that the table shares with the data, such as county, state and year."""
+        by_key = {name_key(name): column for name, column in facts.items() if name_key(name)}
+        shared = {
+            index: by_key[name_key(name)]
+            for index, name in enumerate(self.names)
+            if name_key(name) in by_key and not is_index(name) and not self._has_other_role(index)
+        }
+        if not shared or any(map(id_kind, self.names)):
+            return None
+        ids = _combined([self.table.text(index) for index in shared])
+        link = Link(_combined(list(shared.values())), "")
+        join = Join(self, list(shared), ids, link, matched(ids.texts, link.ids.texts)[link.ids.codes])
+        return join if join.n_used else None
+
+    def unjoined(self, what: str, links: list[Link]) -> str:
+        """Words for a table that lists none of the bags."""
+        bags = links[0].ids.texts
+        for index in range(len(self.names))[:_SEARCHED_COLUMNS]:
+            listed = set(self.table.text(index).texts)
+            starts = [
+                next((id_[:n] for n in range(len(id_), 1, -1) if id_[:n] in listed), "") for id_ in bags
+            ]
+            if 2 * sum(map(bool, starts)) > len(bags) and not are_numbered(bags):
+                lengths = {len(start) for start in starts if start}
+                pattern = f"^.{{{lengths.pop()}}}" if len(lengths) == 1 else "^[^_]+"
+                return (
+                    f"the bags' ids start with those in {self.table.title(index)} of "
+                    f"{self.request.name}, such as "
+                    f"{quoted(max(starts))}. If that part names the patient, use "
+                    f"{remedy('group_pattern', pattern)}; "
+                    f"or, for one bag per patient, {remedy('bag_pattern', pattern)}."
+                )
+        for link in links:
+            for index in self._apt_columns(link, links, is_first=False)[:1]:
+                return self._joined(index, link).absent(what, bags)
+        return (
+            f"bag {quoted(bags[0])} has no {what} in {self.request.name}: no column there is named "
+            "like the ids of "
+            f"the bags or of their groups. Give it the same name, or name it with {remedy('bag_column')} or "
+            f"{remedy('group_column')}. {names_hint(self.names) if self.table.names else ''}".strip()
+        )
+
+    def _apt_columns(self, link: Link, links: list[Link], is_first: bool) -> list[int]:
+        keys = list(map(name_key, self.names))
+        given = self.named(f"{link.role}_column") if link.role else []
+        if given and self._joined(given[0], link).is_complete:
+            return given
+        same = [index for index, key in enumerate(keys) if key and key == name_key(link.ids.name)]
+        if link.role != "bag":
+            return (
+                same
+                or given
+                or [at for at, name in enumerate(self.names) if id_kind(name) == link.kind != ""]
+            )
+        people = [index for index, name in enumerate(self.names) if id_kind(name) == "person"]
+        tiers = [[index for index, key in enumerate(keys) if key in tier] for tier in USUAL_NAMES["bag"][:3]]
+        tiers = [people, tiers[0]] if link.kind == "person" else tiers
+        files = [index for index, key in enumerate(keys) if key in FILE_NAMES]
+        if not link.kind and all(other.kind != "person" for other in links):
+            tiers += [files, people]
+        if not people and (is_first or len(links) == 1):
+            free = [index for index in range(len(keys)) if not self._has_other_role(index)]
+            named = [index for index in free if not is_index(self.names[index])]
+            first = (free if len(keys) == 2 or not self.table.names else named)[:1]
+            is_key = first and (len(keys) == 2 or len(self.table.text(first[0]).texts) == len(self.table))
+            tiers += [
+                files,
+                [index for index, key in enumerate(keys) if key == "id"],
+                first if is_key else [],
+            ]
+        if are_numbered(link.ids.texts):
+            tiers = [next(filter(None, [same, *tiers]), [])]
+        return [*same, *(index for tier in tiers for index in tier), *files, *given]
+
+    def _has_other_role(self, index: int) -> bool:
+        roles = possible_roles(self.names[index], self.request.options)
+        return bool(roles) and not roles & {"bag", "group", "instance"}
+
+    def _joined(self, index: int, link: Link) -> "Join":
+        ids = self.table.text(index)
+        return Join(self, [index], ids, link, matched(ids.texts, link.ids.texts)[link.ids.codes])
+
+    def _best(self, columns: list[int], links: list[Link]) -> "Join | None":
+        joins = [self._joined(index, link) for link in links for index in dict.fromkeys(columns)]
+        return max((join for join in joins if join.n_used), key=lambda join: join.n_used, default=None)
+
+
+def _combined(columns: list[Column]) -> Column:
+    cells = [np.array([str(label_key(text)) for text in each.texts])[each.codes].tolist() for each in columns]
+    title = " and ".join(each.title for each in columns)
+    return Column.of(title, [", ".join(row) for row in zip(*cells, strict=True)])
 
 
 @dataclass
@@ -107,17 +193,15 @@ class Join:
 
     Attributes
     ----------
-    key : the table's column of ids
-    link : per bag, the id that is looked up: its own, or for instance its patient's
+    keys, ids : the columns that tell the table's rows apart, and each row's id
+    codes : per bag, the code of its id among those, or -1
     """
 
     side: SideTable
-    key: int
-    link: Column
-
-    def __post_init__(self) -> None:
-        self.ids = self.side.table.text(self.key)
-        self.codes = _matched(self.ids.texts, self.link.texts)[self.link.codes]
+    keys: list[int]
+    ids: Column
+    link: Link
+    codes: np.ndarray
 
     @property
     def is_complete(self) -> bool:
@@ -128,109 +212,58 @@ class Join:
         """How many of the table's ids were matched."""
         return len(np.unique(self.codes[self.codes >= 0]))
 
-    def link_in(self, index: int) -> Column:
-        """Each bag's value in a column that may lead to a further table."""
-        table = self.side.table
-        return Column.of(table.title(index), per_bag(table.text(index), self.ids)[0][self.codes])
+    def fact(self, index: int) -> Column:
+        """Each bag's first value in a column, as it is written."""
+        column = self.side.table.text(index)
+        return Column.of(column.title, np.append(per_bag(column, self.ids)[0], "")[self.codes])
 
     def per_bag(self, index: int, role: str) -> Column:
-        table, ids = self.side.table, self.ids
-        is_label = role != "group" and not (role == "label" and self.side.request.options.label_separator)
-        column = table.text(index).as_labels() if is_label else table.text(index)
+        """Each bag's value in a column, which the rows of one id must agree on. Unused rows are not read."""
+        table, request = self.side.table, self.side.request
+        rows = np.flatnonzero(np.isin(self.ids.codes, self.codes))
+        used = table.of_columns([index]).of_rows(rows)
+        column, ids = role_column(used, 0, role, request), self.ids.taken(rows)
+        if role != "group" and not is_measured(role) and not request.options.label_separator:
+            column = column.as_labels()
         texts, conflict = per_bag(column, ids)
+        title = table.title(index)
         if conflict:
             earlier, row = conflict
-            raise self.side.request.error(
+            raise request.error(
                 f"{quoted(ids[row])} has the {noun(role)} {quoted(column[row])} here, but "
-                f"{quoted(column[earlier])} at {table.place(earlier)}.",
-                table.place(row),
-                column.title,
+                f"{quoted(column[earlier])} at {used.place(earlier)}.",
+                used.place(row),
+                title,
             )
-        if is_label and role == "label" and self.side.request.labelled and "" in texts[self.codes]:
-            row = int(ids.rows_with(ids.texts[self.codes[texts[self.codes] == ""][0]])[0])
-            raise self.side.request.error(f"{quoted(ids[row])} has no label.", table.place(row), column.title)
-        return Column.of(f"{column.title} of {Path(self.side.request.name).name}", texts[self.codes])
+
+        def origin(bag: int) -> str:
+            return (
+                f"{request.name}, {table.place(int(np.argmax(self.ids.codes == self.codes[bag])))}, {title}"
+            )
+
+        found = Column.of(f"{title} of {Path(request.name).name}", np.append(texts, "")[self.codes])
+        return replace(found, origin=origin)
 
     def absent(self, what: str, bags: list[str]) -> str:
         """Words for the bags that have no row."""
         first, *others = np.flatnonzero(self.codes < 0)
-        sought = self.link[first]
+        sought = self.link.ids[first]
         message = f"bag {quoted(bags[first])}" + f" ({quoted(sought)})" * (sought != bags[first])
         message += f" has no {what} in {self.side.request.name}, {self.ids.title}"
         message += f"; nor have {abridged([quoted(bags[bag]) for bag in others], most=5)}." if others else "."
         number = whole_number(sought)
         if twins := [text for text in self.ids.texts if number is not None and whole_number(text) == number]:
-            message += f" That file has {quoted(twins[0])}, but ids are text: spell them alike in both."
-        return message
+            return f"{message} That file has {quoted(twins[0])}, but ids are text: spell them alike in both."
+        if not self.n_used:
+            return f"{message} If another column has the bags' ids, name it with {remedy('bag_column')}."
+        return f"{message} {SKIP_ADVICE}"
 
-    def warn_of_chance_match(self) -> None:
-        """Numbered bags were found in one column, although another is named for them."""
-        keys = [name_key(name) for name in self.side.table.names or []]
-        link, named = title_key(self.link.title), [at for at, key in enumerate(keys) if is_bag_name(key)]
-        if not named or self.key in named or keys[self.key] == link or is_person(link):
-            return
-        if None not in _numbers(self.link) and not self.side.request.options.bag_column:
-            self.side.request.warn(
-                f"the bags' numbers are looked up here, as {self.side.table.title(named[0])} holds none of "
-                "them. Check this, and give that name to the column with the bags' ids.",
-                self.ids.title,
-            )
-
-    def warn_of_spare_rows(self, data_name: str) -> None:
+    def report(self, request: Request) -> None:
+        """A whole study's table lists many more than the data holds. A few more may be lost files."""
         spare = np.setdiff1d(np.arange(len(self.ids.texts)), self.codes)
-        if ids := [quoted(self.ids.texts[code]) for code in spare]:
-            self.side.request.warn(
-                f"{data_name} has no instances for {len(ids)} of the ids: {abridged(ids, most=5)}."
-            )
-
-
-def _matched(listed: list[str], sought: list[str]) -> np.ndarray:
-    """Each sought id's position in the list, or -1.
-
-    Any ending that all ids on one side share may be absent on the other, as it tells none of them apart.
-    """
-    positions = _matched_by_spelling(listed, sought)
-    if (positions < 0).all() and (stems := _without_shared_ending(sought)):
-        positions = _matched_by_spelling(listed, stems)
-    if (positions < 0).all() and (stems := _without_shared_ending(listed)):
-        positions = _matched_by_spelling(stems, sought)
-    return positions
-
-
-def _matched_by_spelling(listed: list[str], sought: list[str]) -> np.ndarray:
-    """A folder, an extension, the letter case or an ending such as `_features` may differ."""
-    positions = np.full(len(sought), -1)
-    for spelled in _SPELLINGS:
-        if (positions >= 0).all():
-            break
-        used, keys = set(positions.tolist()), list(map(spelled, listed))
-        # Of `12/2020` and `13/2020`, the first part is no folder that could be passed over.
-        repeats = Counter(key for key, text in zip(keys, listed, strict=True) if "/" in text)
-        lookup: dict[str, int] = {}
-        for position, key in enumerate(keys):
-            if key and position not in used:
-                lookup[key] = -1 if key in lookup else position
-        for index in np.flatnonzero(positions < 0):
-            key = sought[index] if sought[index] in lookup else spelled(sought[index])
-            if repeats[key] < 2:
-                positions[index] = lookup.pop(key, -1)
-    return positions
-
-
-def _without_shared_ending(texts: list[str]) -> list[str] | None:
-    ending = "." + max(texts, key=len, default="").rpartition(".")[2]
-    is_shared = ending[1:2].isalpha() and all(text.endswith(ending) for text in texts if text)
-    return [text.removesuffix(ending) for text in texts] if is_shared else None
-
-
-def _numbers(ids: Column) -> set[int | None]:
-    """The ids as numbers, so that `007.svs` is 7. None stands for any other text."""
-    return {whole_number(_bare(text)) for text in ids.texts if text}
-
-
-def title_key(title: str) -> str:
-    return name_key(title.removeprefix("column "))
-
-
-def is_bag_name(key: str) -> bool:
-    return key in _FILE_NAMES or any(key in tier for tier in USUAL_NAMES["bag"][:3])
+        unused = f", of which {counted(len(spare), 'id')} went unused" if len(spare) else ""
+        sheet = f", sheet {quoted(sheet)}," if (sheet := self.side.request.details.get("Sheet")) else ""
+        request.note("Joined", f"{Path(self.side.request.name).name}{sheet} on {self.ids.title}{unused}")
+        if 0 < len(spare) <= self.n_used and self.link.role == "bag":
+            ids = abridged([quoted(self.ids.texts[code]) for code in spare], most=5)
+            self.side.request.warn(f"{request.name} has no instances for {len(spare)} of the ids: {ids}.")

@@ -9,12 +9,41 @@ import numpy as np
 from milrun.data.readers.assembly.cells import Column, name_key, whole_number
 from milrun.data.readers.assembly.label_sets import is_flag
 from milrun.data.readers.assembly.labelling import per_bag
-from milrun.data.readers.assembly.roles import label_roles
+from milrun.data.readers.assembly.roles import MEASURED_ROLES, label_roles
 from milrun.data.readers.tables.numbers import kind_of
 from milrun.data.readers.tables.roles import POSITION_NAMES, candidates
 from milrun.data.readers.tables.table import Table
 
 _LABEL_WORDS = {"label", "labels", "class", "target", "outcome", "diagnosis", "tag", "fold", "split"}
+_SURVIVAL_WORDS = {
+    "survival",
+    "event",
+    "death",
+    "dead",
+    "vital",
+    "followup",
+    "censor",
+    "censored",
+    "censorship",
+}
+_SURVIVAL_WORDS |= {"os", "pfs", "dfs", "rfs", "dss", "pfi", "dfi"}
+_QUALIFIERS = {
+    "mean",
+    "median",
+    "max",
+    "min",
+    "total",
+    "log",
+    "to",
+    "of",
+    "in",
+    "at",
+    "per",
+    "is",
+    "days",
+    "months",
+    "years",
+}
 _MOST_CLASSES = 20
 _FEWEST_REPEATS = 4
 _FEWEST_EMBEDDING_VALUES = 16
@@ -42,7 +71,8 @@ def other_labels(table: Table, roles: dict[str, int], features: list[int]) -> li
     names, chosen = table.names or [], [roles[role] for role in label_roles(roles)]
     if not names or "bag" not in roles:
         return []
-    bags, found = table.text(roles["bag"]), []
+    bags = table.text(roles["bag"])
+    found = _other_outcomes(table, roles, features, bags)
     unusual = [index for index in chosen if not candidates("label", names, [index])]
     ends = {(at, word) for i in unusual for at in (0, -1) if not (word := _words(names[i])[at]).isdigit()}
     for index in features:
@@ -60,6 +90,16 @@ def other_labels(table: Table, roles: dict[str, int], features: list[int]) -> li
         for index in unusual:
             found += _flags_beside(table, index, set(features), bags)
     return sorted(set(found))
+
+
+def _other_outcomes(table: Table, roles: dict[str, int], features: list[int], bags: Column) -> list[int]:
+    """With `OS.time` as the target, `PFI.time` and `days_to_death`; with `pIC50_mean`, `pIC50_max`."""
+    names = table.names or []
+    chosen = [_words(names[index]) for role, index in roles.items() if role in MEASURED_ROLES]
+    telling = {word for words in chosen for word in words if not word.isdigit()} - _QUALIFIERS
+    telling |= _SURVIVAL_WORDS if "time" in roles else set()
+    alike = [index for index in features if telling & set(_words(names[index]))]
+    return [index for index in alike if per_bag(table.text(index), bags)[1] is None]
 
 
 def _holds_classes(column: Column) -> bool:

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
-from milrun.data.readers.assembly.cells import MISSING_WORDS
+from milrun.data.readers.assembly.cells import MISSING_WORDS, PLACEHOLDER, Column, as_text
+from milrun.data.readers.assembly.roles import is_measured
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.table import MIXED, Table, is_text
 
@@ -41,7 +42,10 @@ def _tidied(column: Any) -> Any:
     if not pc.all(pc.string_is_ascii(column)).as_py():
         column = pc.replace_substring(pc.utf8_normalize(column, "NFKC"), "−", "-")
     column = pc.ascii_trim(column, " \t\n\x00")
-    missing = pc.is_in(pc.ascii_lower(column), pa.array(MISSING_WORDS, column.type))
+    lower = pc.ascii_lower(column)
+    # A spreadsheet's error in a feature is a fault to correct, and no gap.
+    is_placeholder = pc.and_not(_matches(lower, f"^({PLACEHOLDER})$"), _matches(lower, "^#"))
+    missing = pc.or_(pc.is_in(lower, pa.array(MISSING_WORDS, column.type)), is_placeholder)
     return pc.if_else(missing, pa.scalar(None, column.type), column)
 
 
@@ -86,6 +90,22 @@ def kind_of(column: Any) -> str:
     with_unit = np.asarray(_matches(cells, r"^[^\pL\d]{0,3}\d[\d., ]*[^\d]{0,6}$")).mean() > 0.5
     numbers = pc.any(_matches(cells, f"{_pattern('.')}|{_pattern(',')}")).as_py()
     return "numbers" if numbers or with_unit or _truth_values(cells) is not None else "words"
+
+
+def role_column(table: Table, index: int, role: str, request: Request) -> Column:
+    """The cells as text. In a measurement, each number gets a decimal point and no other mark."""
+    column = table.text(index)
+    if not (is_measured(role) and (is_text(table.columns[index]) or table.columns[index].type == MIXED)):
+        return column
+    cells = _tidied(pa.array(column.texts, pa.large_string()))
+    codes = np.flatnonzero(np.asarray(_matches(cells, f"{_pattern('.')}|{_pattern(',')}")))
+    if not len(codes):
+        return column
+    first_rows = np.unique(column.codes, return_index=True)[1][codes]
+    own = replace(request, details={})
+    numbers = feature_matrix(table.of_columns([index]).of_rows(first_rows), [0], own)[:, 0]
+    plain = dict(zip(codes.tolist(), map(as_text, numbers), strict=True))
+    return column.renamed([plain.get(code, text) for code, text in enumerate(column.texts)])
 
 
 def feature_matrix(table: Table, indices: list[int], request: Request) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Opening a table of any kind, by its content."""
 
 import re
+from collections.abc import Callable
 
 from milrun.data.readers.content import File, utf8_text, zip_members
 from milrun.data.readers.request import Request
@@ -15,7 +16,9 @@ PICKLE_REFUSAL = (
 )
 
 
-def binary_table(content: bytes, request: Request) -> Table | None:
+def binary_table(
+    content: bytes, request: Request, fits: Callable[[Table], bool] | None = None
+) -> Table | None:
     """The table in a Parquet or xlsx file, or None if the content may be text."""
     if content.startswith(b"PAR1") and b"\x00" in content:
         request.details["Layout"] = "Parquet table"
@@ -24,11 +27,11 @@ def binary_table(content: bytes, request: Request) -> Table | None:
         members = zip_members(content, request)
         if any(name.startswith("xl/") for name in members):
             request.details["Layout"] = "xlsx table"
-            return read_xlsx(content, request)
+            return read_xlsx(content, request, fits)
         if any(name.endswith(".pkl") for name in members):
             raise request.error(PICKLE_REFUSAL)
         raise request.error(
-            "this zip archive is not an xlsx or npz file. Unpack it, or save it as xlsx or CSV."
+            f"this zip archive holds {len(members)} entries, and is no xlsx or npz file. Unpack it."
         )
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise request.error("this is an old (.xls) or encrypted workbook. Save it as plain xlsx or CSV.")
@@ -41,7 +44,7 @@ def read(file: File, request: Request) -> Table | None:
     return binary_table(file.content, request)
 
 
-def any_table(content: bytes, request: Request) -> Table:
-    """Text cells stay text, whatever their column's name."""
-    table = binary_table(content, request)
+def any_table(content: bytes, request: Request, fits: Callable[[Table], bool] | None = None) -> Table:
+    """Text cells stay text, whatever their column's name. `fits` chooses between a workbook's sheets."""
+    table = binary_table(content, request, fits)
     return read_delimited(utf8_text(content, request), request, all_text=True) if table is None else table

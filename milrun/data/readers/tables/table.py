@@ -76,11 +76,15 @@ class Table:
         )
 
     def without_rows(self, rows: Sequence[int] | np.ndarray) -> Self:
-        if not len(rows):
-            return self
-        kept, place = np.delete(np.arange(len(self)), rows), self.place
-        columns = [column.take(kept) for column in self.columns]
-        return replace(self, columns=columns, place=lambda row: place(int(kept[row])))
+        return self.of_rows(np.delete(np.arange(len(self)), rows)) if len(rows) else self
+
+    def of_rows(self, rows: np.ndarray) -> Self:
+        columns, place = [column.take(rows) for column in self.columns], self.place
+        return replace(self, columns=columns, place=lambda row: place(int(rows[row])))
+
+    def of_columns(self, indices: list[int]) -> Self:
+        names = self.names and [self.names[index] for index in indices]
+        return replace(self, names=names, columns=[self.columns[index] for index in indices])
 
     def without_blanks(self) -> Self:
         """Without rows of bare separators, and without nameless empty columns at the end."""

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -14,9 +14,10 @@ from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import as_text, is_number
+from milrun.data.readers.assembly.roles import ROLES, locate, option_for
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header import HEAD_ROWS, find_start, lists_parts
-from milrun.data.readers.tables.roles import possible_roles
+from milrun.data.readers.tables.roles import id_kind, possible_roles
 from milrun.data.readers.tables.table import Record, Table, mixed
 from milrun.errors import MilrunError, choices_hint
 
@@ -28,15 +29,29 @@ _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d
 Row = tuple[int, list[Any]]
 
 
-def read_xlsx(content: bytes, request: Request) -> Table:
+def read_xlsx(content: bytes, request: Request, fits: Callable[[Table], bool] | None = None) -> Table:
+    """Of sheets that all have the columns sought, the one that `fits`."""
     import openpyxl
 
     with request.decoding("workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-        sheet = _data_sheet(book.worksheets, request)
-        rows, merged = list(_rows(sheet, request)), _merged_ranges(sheet)
-    request.note("Sheet", sheet.title)
+        sheets = _likely_sheets(book.worksheets, request)
+        tables = {sheet.title: _table(sheet, request) for sheet in sheets if fits or len(sheets) == 1}
+    titles = [sheet.title for sheet in sheets]
+    if fits and len(titles) > 1:
+        titles = [title for title in titles if fits(tables[title])] or titles
+    if len(titles) > 1:
+        raise request.error(
+            f"the sheets {abridged(list(map(quoted, titles)))} could each hold the data. "
+            f"Choose with {remedy('sheet', titles[0])}."
+        )
+    request.note("Sheet", titles[0])
+    return tables[titles[0]]
+
+
+def _table(sheet: Any, request: Request) -> Table:
+    rows, merged = list(_rows(sheet, request)), _merged_ranges(sheet)
     if not rows:
         raise request.error("there are no rows of data.", f"sheet {quoted(sheet.title)}")
     # A title that is merged across the sheet must not pass for a row of names.
@@ -118,40 +133,39 @@ def _fill(rows: list[Row], merged: list[tuple[Any, ...]], width: int) -> None:
                 cells[left - 1 : end] = [value] * (end - left + 1)
 
 
-def _data_sheet(sheets: list[Any], request: Request) -> Any:
+def _likely_sheets(sheets: list[Any], request: Request) -> list[Any]:
     if (wanted := request.use("sheet")) is not None:
         for number, sheet in enumerate(sheets, 1):
             if wanted.strip().casefold() in (sheet.title.strip().casefold(), str(number)):
-                return sheet
+                return [sheet]
         raise request.error(
             f"there is no sheet {quoted(wanted)}. {choices_hint(wanted, [s.title for s in sheets])}"
         )
     if len(sheets) == 1:
-        return sheets[0]
+        return sheets
     scores = [_likeness(sheet, request) for sheet in sheets]
     best = [sheet for sheet, score in zip(sheets, scores, strict=True) if score == max(scores)]
-    if len(best) > 1 and any(max(scores)):
-        raise request.error(
-            f"the sheets {abridged([quoted(sheet.title) for sheet in best])} could each hold the data. "
-            f"Choose with {remedy('sheet', best[0].title)}."
-        )
-    return best[0]
+    return best if any(max(scores)) else best[:1]
 
 
-def _likeness(sheet: Any, request: Request) -> tuple[bool, bool]:
-    """Whether the sheet has a column of bag ids, and whether it has the other columns that are sought."""
+def _likeness(sheet: Any, request: Request) -> tuple[int, bool, bool]:
+    """How many of the named columns the sheet has, whether it has ids, and what else is sought."""
     head = _as_records(islice(_rows(sheet, request), 30))
     try:
         start = find_start(head, request)
     except MilrunError:
-        return False, False
+        return 0, False, False
     roles = [possible_roles(name, request.options) for name in start.names or []]
-    has_ids = any("bag" in found for found in roles)
+    has_ids = any("bag" in found for found in roles) or any(map(id_kind, start.names or []))
+    named = [name for role in ROLES for name in option_for(role, request.options)]
+    n_named = sum(
+        bool(locate(name, start.names, 0)) for name in [*named, *(request.options.covariates or [])]
+    )
     is_feature = [
         is_number(cell) and not (index < len(roles) and roles[index])
         for _, cells in head[start.first_row :]
         for index, cell in enumerate(cells)
     ]
     if request.is_label_table:
-        return has_ids, any("label" in found for found in roles) or lists_parts(start.names or [])
-    return has_ids, any(is_feature) or any("text" in found for found in roles)
+        return n_named, has_ids, any("label" in found for found in roles) or lists_parts(start.names or [])
+    return n_named, has_ids, any(is_feature) or any("text" in found for found in roles)

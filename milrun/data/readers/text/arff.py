@@ -12,7 +12,7 @@ from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import is_switched_off, label_roles, option_for
 from milrun.data.readers.content import File
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.roles import candidates
+from milrun.data.readers.tables.roles import candidates, wants_label
 from milrun.data.readers.tables.table import Table, from_records
 from milrun.data.readers.text.arff_columns import arff_instances, called_classes, choose_label, declared_roles
 from milrun.data.readers.text.arff_relational import read_relational_arff
@@ -52,7 +52,9 @@ def _read_flat(header: Header, lines: Iterator[tuple[int, str]], request: Reques
     is_class = attributes[last].kind != "numeric" or candidates("label", names, [last])
     if not (outputs or header.n_labels):
         outputs = _class_by_name(table, attributes[last], last, roles, request)
-    if not outputs and (request.labelled or is_class) and names[last] not in (request.expected_names or []):
+    is_class = is_class and (wants_label(roles, request) or bool(label_roles(roles)))
+    is_needed = request.labelled and wants_label(roles, request)
+    if not outputs and (is_needed or is_class) and names[last] not in (request.expected_names or []):
         outputs = [last] if request.options.label_column is None or is_class else []
     if header.n_labels and not header.outputs:
         free = [index for index in range(len(names)) if index != roles["bag"]]

@@ -12,14 +12,20 @@ from milrun.data.readers.assembly.label_sets import is_flag
 from milrun.data.readers.assembly.roles import (
     LABEL_PREFIX,
     is_switched_off,
-    label_roles,
     locate,
     option_for,
     select,
 )
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header_table import chosen_features, leave_out, table_instances
-from milrun.data.readers.tables.roles import candidates, drop_unlikely_split, given_roles, is_id, marked_roles
+from milrun.data.readers.tables.roles import (
+    candidates,
+    drop_unlikely_split,
+    given_roles,
+    is_id,
+    marked_roles,
+    wants_label,
+)
 from milrun.data.readers.tables.table import Table
 from milrun.data.readers.text.arff_syntax import Attribute
 
@@ -59,7 +65,7 @@ def called_classes(table: Table, roles: dict[str, int], request: Request) -> lis
 
 def choose_label(outputs: list[int], table: Table, roles: dict[str, int], request: Request) -> None:
     outputs = [index for index in outputs if index not in roles.values()]
-    if label_roles(roles) or is_switched_off("label", request.options):
+    if not wants_label(roles, request) or is_switched_off("label", request.options):
         return
     if len(outputs) == 1:
         roles["label"] = outputs[0]

@@ -15,7 +15,7 @@ from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import select
 from milrun.data.readers.content import File, numbered_lines
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.roles import given_roles
+from milrun.data.readers.tables.roles import given_roles, wants_label
 
 _VALUE = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _PAIR = r"\d++:[^\s,:]++"
@@ -89,7 +89,9 @@ def _roles(request: Request) -> dict[str, int]:
     if "text" in given:
         raise request.error(f"this layout has no text for {remedy('text_column')}.")
     roles = _FIELDS | given
-    if roles["bag"] == roles["label"]:
+    if not wants_label([], request):
+        del roles["label"]
+    if roles["bag"] == roles.get("label"):
         raise request.error(
             f"field {roles['bag'] + 1} cannot be both the bag id and the bag label. Number them with "
             f"{remedy('bag_column', 'N')} and {remedy('label_column', 'N')}."

@@ -157,7 +157,7 @@ def test_faults_are_named(refusal):
     assert "--variable a" in refusal(mat(a=cells(BAGS), b=cells(BAGS), y=Y))
     assert "no variable 'site'" in refusal(LAYOUTS["npz"], group_column="site")
     assert "damaged or cut short" in refusal(LAYOUTS["flat"][:300])
-    assert "newer milrun" in refusal(npz(milrun_format=3, X=X))
+    assert "newer milrun" in refusal(npz(milrun_format=4, X=X))
 
 
 def test_pickles_are_never_loaded(refusal):

@@ -102,7 +102,7 @@ def test_instance_labels_name_a_label_each(read, refusal):
     ("table", "options", "words"),
     [
         (FLAGS.replace({"sea": {1: 2}}), {"label_column": NAMES}, "line 5, column 'sea': one of several"),
-        (FLAGS.replace({"sea": {1: None}}), {"label_column": NAMES}, "bag '2' has neither 1 nor 0"),
+        (FLAGS.replace({"sea": {1: None}}), {"label_column": NAMES}, "column 'sea': bag '2' has no label"),
         (FLAGS.assign(sea=[0, 1, 0, 1, 1, 1, 0]), {"label_column": NAMES}, "All rows of a bag"),
         (FLAGS, {"label_column": NAMES, "positive": 1}, "--positive 1"),
         (FLAGS, {"label_column": NAMES, "label_separator": ";"}, "--label-separator"),
@@ -113,7 +113,27 @@ def test_faults_are_named(refusal, table, options, words):
     assert words in refusal(table.to_csv(), **options)
 
 
-def test_a_forgotten_or_wrong_separator_is_noticed(read):
+def test_a_forgotten_or_wrong_separator_is_refused(read, refusal):
     text = "bag,label,u\na,x;y,1\nb,x,2\nc,y,3\n"
-    assert read(text, warns="'x;y' is read as one class.*--label-separator ';'").y.ndim == 1
-    read(text, label_separator="|", warns="no bag has two labels")
+    assert "--label-separator ';'" in refusal(text) and "--label-separator ';'" in refusal(
+        text, label_separator="|"
+    )
+    assert read(text, classes="*").y.tolist() == ["x;y", "x", "y"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["['a, b', 'c']", "['c']", "[]"],
+        ['["a, b","c"]', '["c"]', "[]"],
+        ["['a, b' 'c']", "['c']", "[]"],
+        ["('a, b', 'c')", "('c',)", "()"],
+        ["{'c', 'a, b'}", "{'c'}", "set()"],
+        ['c("a, b", "c")', "c", ""],
+    ],
+)
+def test_a_list_as_a_program_prints_it(read, refusal, cells):
+    text = pd.DataFrame({"bag": [*"xyz"], "label": cells, "u": 1.5}).to_csv()
+    data = read(text, label_separator=",")
+    assert (data.label_names, data.y.tolist()) == (["a, b", "c"], [[1, 1], [0, 1], [0, 0]])
+    assert "--label-separator" in refusal(text)

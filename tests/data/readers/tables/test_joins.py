@@ -30,9 +30,11 @@ def test_file_names_and_words_do_not_match_by_chance(join):
     assert join("a b", "slide_id,case_id,label a,a,1 b2,b,0") == [1, 0]
 
 
-def test_numbers_found_beside_the_named_column_are_warned_of(join):
+def test_numbers_are_sought_only_in_a_column_that_is_named_for_them(join):
     table = "slide_id,rank,label x,2,0 y,1,1"
-    assert join("1 2", table, warns="column 'rank'.*column 'slide_id' holds none") == [1, 0]
+    with pytest.raises(MilrunError, match=r"column 'slide_id'.*--bag-column"):
+        join("1 2", table)
+    assert join("1 2", table, bag_name="rank", bag_column="rank") == [1, 0]
 
 
 @pytest.mark.parametrize(

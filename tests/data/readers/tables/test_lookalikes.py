@@ -82,20 +82,6 @@ def test_files_of_bare_coordinates_are_refused(tmp_path):
     assert read_bags(tmp_path, feature_columns="1-2").n_features == 2
 
 
-@pytest.mark.parametrize("labels", [[0.31, 2.7, 1.1, 5, 0.2, 4.4], list(range(100, 1300, 100))])
-def test_a_continuous_label_is_called_so(refusal, labels):
-    text = "bag,days,u\n" + "".join(f"b{bag},{label},1\n" for bag, label in enumerate(labels))
-    message = refusal(text, label_column="days")
-    assert "looks continuous" in message and "does not do regression" in message
-    assert "--label-column" not in message
-
-
-def test_a_dirty_cell_is_never_a_class_in_silence(read, refusal):
-    text = "bag,label,u\na,1,1\nb,0,2\nc,{},3\n"
-    assert "line 4, column 'label': '#REF!' is a spreadsheet's error" in refusal(text.format("#REF!"))
-    assert read(text.format("about 1"), warns="line 4.*'about 1' is no number").y[2] == "about 1"
-
-
 def test_one_hot_columns_are_copies_of_the_label(read):
     classes = pd.Series(np.repeat(list("pqrpqr"), 3))
     text = table(label=classes, **pd.get_dummies(classes, prefix="is", dtype=int))

@@ -56,7 +56,7 @@ def test_the_tables_may_come_in_any_order(read, files):
             CLINICAL + "f,2,1\n",
             "table1, line 9, column 'label': '2' has the bag label '1' here, but '0' at line 3",
         ),
-        (CLINICAL.replace("f,2,0", "f,2,"), "table1, line 3, column 'label': '2' has no label"),
+        (CLINICAL.replace("f,2,0", "f,2,"), "table1, line 3, column 'label': bag '5' has no label"),
         (CLINICAL.replace("label", "grade"), "table1: found no column of bag labels"),
     ],
 )
@@ -142,7 +142,7 @@ def slides_under(name):
     "tables",
     [
         (CLINICAL, SLIDES),
-        (slides_under("pid"), "case_id,label\n" + BY_PATIENT),
+        (slides_under("bcr_patient_barcode"), "case_id,label\n" + BY_PATIENT),
         (SLIDES.replace("sex", "group"), CLINICAL),
         (
             "slide,sample\n" + "".join(f"{n},x{n}\n" for n in range(1, 7)),
@@ -158,7 +158,8 @@ def test_numbered_patients_are_not_taken_for_slides(read, files, tables):
 @pytest.mark.parametrize(
     ("tables", "words"),
     [
-        ((slides_under("patient"), "id,label\n" + BY_PATIENT), "column 'slide' or those of column 'patient'"),
+        ((slides_under("patient"), "id,label\n" + BY_PATIENT), "Give it the same name"),
+        ((slides_under("pid"), "case_id,label\n" + BY_PATIENT), "--group-column"),
         ((slides_under("pid") + "1,2\n", "pid,label\n" + BY_PATIENT), "'1' has the group '2' here, but '4'"),
         (
             ("slide,patient\n" + "".join(f"{n},9{n}\n" for n in range(1, 7)), "patient,label\n" + BY_PATIENT),
@@ -178,14 +179,16 @@ def test_the_named_group_leads_to_the_next_table(read, files):
 
 def test_a_table_that_gives_nothing_is_named(read, files):
     tables = files("slide,patient,category\na,p,1\nb,q,0\n", "patient,msi\np,0\nq,1\n")
-    read("slide,u\na,1\nb,2\n", labels_file=tables, warns="table1: none of its columns is used")
+    with pytest.raises(MilrunError, match="table1: none of its columns is used"):
+        read("slide,u\na,1\nb,2\n", labels_file=tables)
 
 
 def test_a_table_may_list_the_data_s_own_patients(read, files):
     data = "slide,patient,u\n" + "".join(f"{n},{p},{n}\n{n},{p},0\n" for n, p in enumerate(PATIENTS, 1))
     split = "patient,split\n" + "".join(f"{n},{'test' if n == 4 else 'train'}\n" for n in range(1, 8))
     labels, split, gap = files(CLINICAL, split, "train,test\n1,4\n2,5\n3,\n")
-    found = read(data, labels_file=labels, split_file=split, warns="no instances for 3 of the ids")
+    found = read(data, labels_file=labels, split_file=split)
+    assert "3 ids went unused" in found.details["Joined"]
     assert found.y.tolist() == LABELS
     assert found.folds.tolist() == ["test", "train", "test", "train", "train", "train"]
     with pytest.raises(MilrunError, match="bag '6' has no row"):

@@ -292,10 +292,10 @@ def test_mistakes_in_the_call(tmp_path):
 @pytest.mark.parametrize(
     ("content", "field", "warning"),
     [
-        ("bag,label,f\na,1,1\na,1,2\nb,?,3\n", "y", "line 4.*'b' has no label. The labels are not used"),
+        ("bag,label,f\na,1,1\na,1,2\nb,?,3\n", "y", "line 4.*'b' has no label.* The labels are not used"),
         ("bag,label,class,f\na,1,1,1\na,1,1,2\n", "y", "could each be the bag label"),
         ("bag,label,is_key,f\na,1,1,1\na,1,,2\n", "instance_labels", "line 3.*instance label is missing"),
-        ("bag,patient,f\na,p,1\na,q,2\n", "groups", "line 3.*give each its own id"),
+        ("bag,patient,f\na,p,1\nb,,2\n", "groups", "line 3.*'b' has no group"),
     ],
 )
 def test_flawed_labels_that_are_not_needed_are_never_dropped_in_silence(read, content, field, warning):

@@ -1,0 +1,108 @@
+"""The forms in which tables say which part of a split each bag is in, brought to one: a row per id."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from milrun.data.describe import abridged
+from milrun.data.read_options import remedy
+from milrun.data.readers.assembly.cells import label_key, name_key, whole_number
+from milrun.data.readers.request import Request, quoted
+from milrun.data.readers.tables.header import part_named
+from milrun.data.readers.tables.roles import is_index
+from milrun.data.readers.tables.table import Table
+
+_SET, _UNSET = {1, "true"}, {0, "false", ""}
+_NUMBERED_SPLIT = re.compile(r"(cv|k)?(fold|split)\d+")
+
+
+def row_per_id(table: Table, request: Request) -> Table:
+    """Each part may have columns of its own, such as `train` and `train_label`, or mark its rows True."""
+    names = table.names or []
+    parts: dict[str, dict[str, int]] = {}
+    for index, name in enumerate(names):
+        if found := _part_and_field(name):
+            parts.setdefault(found[0], {})[found[1]] = index
+    fields = next(iter(parts.values()), {})
+    if len(parts) < 2 or any(columns.keys() != fields.keys() for columns in parts.values()):
+        return with_fold_column(table, request)
+    own = {index for columns in parts.values() for index in columns.values()}
+    others = [index for index in range(len(names)) if index not in own]
+    marks = {label_key(text) for index in own for text in table.text(index).texts}
+    if others and list(fields) == [""] and marks <= _SET | _UNSET:
+        return _from_marks(table, {part: columns[""] for part, columns in parts.items()}, others)
+    return _from_lists(table, parts) if all(is_index(names[index]) for index in others) else table
+
+
+def _part_and_field(name: str) -> tuple[str, str] | None:
+    if part := part_named(name):
+        return part, ""
+    words = re.split(r"[\W_]+", name.strip())
+    for word, rest in ((words[0], words[1:]), (words[-1], words[:-1])):
+        if part := part_named(word):
+            return part, "_".join(rest)
+    return None
+
+
+def _from_marks(table: Table, parts: dict[str, int], others: list[int]) -> Table:
+    marked = {
+        part: [label_key(text) in _SET for text in table.text(at).array()] for part, at in parts.items()
+    }
+    rows, which = np.nonzero(np.column_stack(list(marked.values())))
+    table = table.of_columns(others).of_rows(rows)
+    return with_column(table, "split", np.array(list(parts))[which].tolist())
+
+
+def _from_lists(table: Table, parts: dict[str, dict[str, int]]) -> Table:
+    fields = sorted(next(iter(parts.values())), key=bool)
+    rows, cells = [], []
+    for part, columns in parts.items():
+        texts = [table.text(columns[field]) for field in fields]
+        for row in range(len(table)):
+            if label_key(texts[0][row]) != "":
+                rows.append(row)
+                cells.append([_unpadded(texts[0][row]), *(column[row] for column in texts[1:]), part])
+    names = [*(field or "id" for field in fields), "split"]
+    arrays = [pa.array([row[at] for row in cells], pa.large_string()) for at in range(len(names))]
+    return Table(names, arrays, lambda row: table.place(rows[row]), table.delimiter)
+
+
+def _unpadded(text: str) -> str:
+    """pandas pads a short column of numbered ids with NaN, and then writes 7 as 7.0."""
+    return text if whole_number(text) is None else text.removesuffix(".0")
+
+
+def with_fold_column(table: Table, request: Request) -> Table:
+    """Where `fold_0`, `fold_1`... each say train or test, a row's fold is the one that tests it."""
+    options, names = request.options, table.names or []
+    is_elsewhere = options.split_file and not request.name.endswith(options.split_file)
+    if options.fold_column or options.split_column or is_elsewhere or not request.may_train:
+        return table
+    numbered = [index for index, name in enumerate(names) if _NUMBERED_SPLIT.fullmatch(name_key(name))]
+    splits = [
+        index for index in numbered if all(part_named(text) for text in table.text(index).texts if text)
+    ]
+    if not splits:
+        return table
+    rest = table.of_columns([index for index in range(len(names)) if index not in splits])
+    if len(splits) == 1:
+        return with_column(rest, "split", table.text(splits[0]).array().tolist())
+    parts = np.array([[part_named(text) or "" for text in table.text(index).array()] for index in splits])
+    is_held_out = parts == ("test" if (parts == "test").any() else "val")
+    if len(odd := np.flatnonzero(is_held_out.sum(axis=0) != 1)):
+        raise request.error(
+            f"the splits {abridged([quoted(names[index]) for index in splits], most=4)} are no "
+            "folds, as this row "
+            f"is held out in {is_held_out[:, odd[0]].sum()} of them. Choose one with "
+            f"{remedy('split_column', names[splits[0]])}, or none of them with "
+            f"{remedy('split_column', 'none')}.",
+            table.place(int(odd[0])),
+        )
+    return with_column(rest, "fold", [names[splits[at]] for at in is_held_out.argmax(axis=0)])
+
+
+def with_column(table: Table, name: str, cells: list[str]) -> Table:
+    columns = [*table.columns, pa.array(cells, pa.large_string())]
+    return replace(table, names=[*(table.names or []), name], columns=columns)
