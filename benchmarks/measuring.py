@@ -7,14 +7,17 @@ from typing import Any, TypeVar
 from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
+from milrun.experiment.running import clock
+
 T = TypeVar("T")
 
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
-    with threadpool_limits(1):
-        started = time.process_time()
+    """Without compilation, which would make the first run's figures differ from the next one's."""
+    taken: dict[str, float] = {}
+    with threadpool_limits(1), clock.timed(taken, "seconds", time.process_time):
         result = work()
-        return time.process_time() - started, result
+    return taken["seconds"], result
 
 
 def verdict(met: bool) -> str:

@@ -95,7 +95,7 @@ def compare(name: str, folds: Folds, pairing: Pairing, budget: float) -> dict[st
         theirs = pairing.run_peer(folds, budget)
     except (ImportError, RuntimeError) as error:
         return {**row, "Target": f"not run: {error}"}
-    make().fit([bag[:3] for bag in folds.bags], folds.y)  # loads the compiled code
+    folds.run(make, 0)  # a first call also imports and loads what it needs
     ours = [folds.run(make, fold) for fold in range(max(1, len(theirs)))]
     our_seconds = float(np.mean([seconds for seconds, _ in ours]))
     their_seconds = float(np.mean([seconds for seconds, _ in theirs])) if theirs else budget
@@ -121,7 +121,7 @@ def compare(name: str, folds: Folds, pairing: Pairing, budget: float) -> dict[st
 @click.command(help=__doc__)
 @click.option("--dataset", "datasets", multiple=True, default=["musk1", "elephant", "musk2"])
 @click.option("--method", "methods", multiple=True, help="Only these of milrun's methods.")
-@click.option("--seconds", default=60.0, help="A peer runs as many of the 10 folds as fit in this time.")
+@click.option("--seconds", default=20.0, help="A peer runs as many of the 10 folds as fit in this time.")
 def main(datasets: tuple[str, ...], methods: tuple[str, ...], seconds: float) -> None:
     warnings.simplefilter("ignore")
     rows = []

@@ -1,7 +1,7 @@
 """Timing that a busy machine, or compilation on first use, does not distort."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,26 +21,25 @@ def working_seconds() -> float:
 class _Compilation(event.Listener):
     """Adds up the time under numba's lock, which it holds to compile and to load its cache."""
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
-        self._depth = 0
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.seconds, self._clock, self._depth = 0.0, clock, 0
 
     def on_start(self, event: Any) -> None:
         if self._depth == 0:
-            self.seconds -= working_seconds()
+            self.seconds -= self._clock()
         self._depth += 1
 
     def on_end(self, event: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
-            self.seconds += working_seconds()
+            self.seconds += self._clock()
 
 
 @contextmanager
-def timed(row: dict[str, Any], column: str) -> Iterator[None]:
+def timed(row: dict[str, Any], column: str, clock: Callable[[], float] = working_seconds) -> Iterator[None]:
     """Store the seconds that the block takes, to four digits."""
-    compilation = _Compilation()
+    compilation = _Compilation(clock)
     with event.install_listener("numba:compiler_lock", compilation):
-        start = working_seconds()
+        start = clock()
         yield
-        row[column] = float(f"{max(working_seconds() - start - compilation.seconds, 1e-6):.4g}")
+        row[column] = float(f"{max(clock() - start - compilation.seconds, 1e-6):.4g}")
