@@ -63,18 +63,26 @@ def command(
     from milrun.experiment.planning.dry_run import describe_plan
     from milrun.experiment.results.summary_text import summary_text
     from milrun.experiment.running.runner import FoldsFailedError, execute, job_count, planned, results_folder
+    from milrun.papers.core.catalogue import paper_behind
+    from milrun.papers.core.ending import paper_ending, papers_own_rows
+    from milrun.reporting.folders import dropping_stale_report
 
     # A batch system's request to stop is honoured as Ctrl-C is.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder, jobs = results_folder(checked, out, quick), job_count(jobs)
+    paper = paper_behind(checked.name)
     with planned(checked, quick, datasets, methods) as plan:
         if dry_run:
             click.echo(describe_plan(plan, folder, jobs, force))
             return
+        rows = paper and papers_own_rows(paper, checked.name)
         try:
-            results = execute(plan, folder, jobs=jobs, force=force, scheduler=scheduler, progress=True)
+            with dropping_stale_report(folder):
+                results = execute(
+                    plan, folder, jobs=jobs, force=force, scheduler=scheduler, progress=True, papers_rows=rows
+                )
         except FoldsFailedError as error:
             click.echo(summary_text(error.results))
             raise click.ClickException(str(error)) from error
-    click.echo(summary_text(results))
     click.echo(f"Results are in {folder}.", err=True)
+    click.echo(summary_text(results, ["", *paper_ending(paper, results)] if paper else ()))

@@ -1,11 +1,15 @@
 """Finding results folders."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from milrun.errors import MilrunError
+from milrun.reporting.output import is_ours
 from milrun.resources import packaged
 
 LOCAL_RESULTS = Path("results")
+PAGE_NAME = "report.html"
 
 
 def holds_results(folder: Path) -> bool:
@@ -37,3 +41,20 @@ def no_results(folder: Path) -> MilrunError:
     quick = next((path for path in (folder / "quick", *folder.glob("*/quick")) if holds_results(path)), None)
     advice = f"For the --quick results, name {quick}." if quick else "`milrun experiment` writes them."
     return MilrunError(f"{folder} holds no results. {advice}")
+
+
+@contextmanager
+def dropping_stale_report(folder: Path) -> Iterator[None]:
+    """Remove the report in an experiment's folder if the block changes the rows, unless it was edited."""
+
+    def rows() -> bytes:
+        with suppress(OSError):
+            return (folder / "folds.csv").read_bytes()
+        return b""
+
+    before = rows()
+    try:
+        yield
+    finally:
+        if rows() != before and is_ours(folder / PAGE_NAME):
+            (folder / PAGE_NAME).unlink()

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -175,7 +175,7 @@ def summary_files(results: Results) -> dict[Path, str]:
     return {folder / "summary.csv": csv_text(summary), folder / "summary.md": _markdown(results, summary)}
 
 
-def _wrapped(*paragraphs: str) -> list[str]:
+def wrapped(*paragraphs: str) -> list[str]:
     return [line for text in paragraphs for line in textwrap.wrap(one_line(text), SCREEN_COLUMNS)]
 
 
@@ -184,7 +184,7 @@ def _on_screen(table: Table) -> list[str]:
     while True:
         lines = _rendered(table, "simple", one_line).splitlines()
         if max(map(len, lines)) <= SCREEN_COLUMNS or len(table.headings) <= 3:
-            return [*_wrapped(table.title, table.note), *lines, ""]
+            return [*wrapped(table.title, table.note), *lines, ""]
         plain = [[row[0], *(figure.partition(" ± ")[0] for figure in row[1:])] for row in table.rows]
         if plain != table.rows:
             table = replace(table, rows=plain, scope=table.scope.replace(" ± standard deviation", ""))
@@ -200,7 +200,7 @@ def _overview(tables: list[Table], most_lines: int) -> list[str]:
         for row in table.rows:
             mark = "" if row[-1].partition(" (")[0].isdigit() else "*"
             cells.setdefault(one_line(row[0]), {})[column] = row[table.headline].partition(" ± ")[0] + mark
-    notes = _wrapped(*(f"{table.name}: {table.note}" for table in tables if table.note))
+    notes = wrapped(*(f"{table.name}: {table.note}" for table in tables if table.note))
     if any("*" in figure for row in cells.values() for figure in row.values()):
         notes.append("* failed, partial or outdated")
     methods = list(cells)[: max(most_lines - len(notes) - 6, 1)]
@@ -220,17 +220,19 @@ def _overview(tables: list[Table], most_lines: int) -> list[str]:
 
 def _footer(run: Run, shows_best_of_grid: bool) -> list[str]:
     pointer = "summary.md has every problem and measure, and the notes on the methods."
-    return _wrapped(*_notes(run, shows_best_of_grid), *_cautions(run), pointer)
+    return wrapped(*_notes(run, shows_best_of_grid), *_cautions(run), pointer)
 
 
-def summary_text(results: Results) -> str:
+def summary_text(results: Results, ending: Sequence[str] = ()) -> str:
     """The most detail that fits one screen: every problem, each data set's means, or one overview."""
     tables = list(_tables(results, summary_table(results)))
     sums = [table for table in tables if not table.is_detail]
-    room = SCREEN_LINES - len(_footer(results.run, shows_best_of_grid=True))
+    room = SCREEN_LINES - len(_footer(results.run, shows_best_of_grid=True)) - len(ending)
     for chosen in (tables, sums):
         if len(lines := [line for table in chosen for line in _on_screen(table)]) <= room:
             break
     else:
         lines = _overview(sums, room)
-    return "\n".join(lines + _footer(results.run, any(_BEST_OF_GRID in line for line in lines)))
+    return "\n".join(
+        lines + _footer(results.run, any(_BEST_OF_GRID in line for line in lines)) + list(ending)
+    )

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and occasional plain lines elsewhere."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -13,6 +14,10 @@ from rich.table import Column
 from milrun.text import one_line
 
 _SECONDS_BETWEEN_LINES = 10
+_PATIENCE_SECONDS = 1.5
+_WAITING = (
+    "Waiting for the first fold. A method's code is compiled on its first use, which can take half a minute."
+)
 
 
 def say(message: str) -> None:
@@ -41,9 +46,11 @@ def fold_progress(sizes: Sequence[int], shown: bool) -> Iterator[Callable[[int, 
         expand=True,
     )
     row = bar.add_task(f"0/{total} folds", total=total)
+    waiting = threading.Timer(_PATIENCE_SECONDS, say, [_WAITING])
 
     def advance(number: int, name: str) -> None:
         nonlocal done, first_done, last_line, size_left, size_timed
+        waiting.cancel()
         done += 1
         size_left -= sizes[number]
         now = time.monotonic()
@@ -62,4 +69,9 @@ def fold_progress(sizes: Sequence[int], shown: bool) -> Iterator[Callable[[int, 
             say(status)
 
     with bar if on_terminal else nullcontext():
-        yield advance
+        if shown and total:
+            waiting.start()
+        try:
+            yield advance
+        finally:
+            waiting.cancel()

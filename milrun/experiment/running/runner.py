@@ -5,7 +5,7 @@ import platform
 import time
 import warnings
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -58,17 +58,19 @@ def planned(config: Config, quick: bool, datasets: Sequence[str], methods: Seque
             forget()
 
 
-def _pending(plan: Plan, ledger: Ledger, force: bool) -> list[tuple[Cell, Fold]]:
+def _pending(plan: Plan, ledger: Ledger, force: bool, first: set[Cell]) -> list[tuple[Cell, Fold]]:
     """The folds that are not stored, in the order in which to run them.
 
-    They go problem by problem, so that a worker loads each once; the largest first, so that all end together.
-    Within a problem the methods take turns. So workers compile different ones, and the pace is even.
+    Those of `first` lead. Otherwise they go problem by problem, so that a worker loads each once; the largest
+    first, so that all end together. Within a problem the methods take turns, so that workers compile
+    different ones, and the pace is even.
     """
 
-    def order(task: tuple[Cell, Fold]) -> tuple[int, str, int, int, int]:
+    def order(task: tuple[Cell, Fold]) -> tuple[Any, ...]:
         cell, fold = task
         assert cell.method is not None
-        return -_size(cell), cell.problem.digest, fold.repeat, fold.index, -cell.method.tuning.points
+        problem = cell not in first, -_size(cell), cell.problem.digest
+        return *problem, fold.repeat, fold.index, -cell.method.tuning.points
 
     tasks = [(cell, fold) for cell in plan.selected for fold in cell.folds]
     return sorted((task for task in tasks if force or not ledger.recall(*task)), key=order)
@@ -100,9 +102,17 @@ def _outcomes(
 
 
 def _compute(
-    pending: list[tuple[Cell, Fold]], outcomes: Iterator[Outcome], ledger: Ledger, progress: bool
+    pending: list[tuple[Cell, Fold]],
+    outcomes: Iterator[Outcome],
+    ledger: Ledger,
+    progress: bool,
+    leading: int,
 ) -> dict[str, str]:
-    """Store each outcome as it comes. Returns one traceback for each distinct failure."""
+    """Store each outcome as it comes. Returns one traceback for each distinct failure.
+
+    The tables are written as soon as the `leading` folds, at the head of `pending`, are done.
+    """
+    awaited = set(range(leading))
     tracebacks: dict[str, str] = {}
     next_write = time.monotonic() + _SECONDS_BETWEEN_WRITES
     with fold_progress([_size(cell) for cell, _ in pending], progress) as advance:
@@ -117,6 +127,11 @@ def _compute(
             else:
                 ledger.add(cell, fold, outcome.record)
             advance(outcome.number, f"{cell.label} on {cell.problem.title}")
+            if awaited == {outcome.number}:
+                ledger.write()
+                if progress and not (ledger.rows_at_risk or tracebacks):
+                    say(f"The paper's own rows are finished, and written to {ledger.folder}.")
+            awaited.discard(outcome.number)
             if (start := time.monotonic()) > next_write:
                 ledger.write()
                 # However large the tables grow, writing them takes a small part of the time.
@@ -125,6 +140,7 @@ def _compute(
 
 
 def _summarise_warnings(plan: Plan, folds: pd.DataFrame) -> None:
+    """Show what the folds of this run warned of, each message once."""
     selected = {cell.name for cell in plan.selected}
     warned = folds[folds["warnings"] != ""]
     counts = Counter(
@@ -174,19 +190,34 @@ def _failure_message(ledger: Ledger, log: Path) -> str:
 
 
 def execute(
-    plan: Plan, folder: Path, *, jobs: int, force: bool, scheduler: str | None, progress: bool
+    plan: Plan,
+    folder: Path,
+    *,
+    jobs: int,
+    force: bool,
+    scheduler: str | None,
+    progress: bool,
+    papers_rows: Collection[tuple[str, str]] | None = None,
 ) -> Results:
+    """`papers_rows` marks a paper's experiment. These data sets and methods come first, and the fits'
+    warnings are left to its ending.
+    """
+    first = {cell for cell in plan.selected if (cell.problem.dataset, cell.label) in (papers_rows or ())}
     with locked(folder):
         ledger = Ledger(plan, folder, force)
         ledger.prepare()
-        pending = _pending(plan, ledger, force)
+        pending = _pending(plan, ledger, force, first)
+        leading = sum(cell in first for cell, _ in pending)
+        leading = leading if leading < len(pending) else 0
         if progress:
             total = sum(len(cell.folds) for cell in plan.selected)
             stored = total - len(pending)
             say(f"{plan.config.name}: {total} folds, {stored} already stored, {len(pending)} to compute.")
+            if leading:
+                say(f"The paper's own rows come first: {leading} folds. Further methods and bags follow.")
         try:
             with closing(_outcomes(pending, jobs, scheduler, folder)) as outcomes:
-                tracebacks = _compute(pending, outcomes, ledger, progress)
+                tracebacks = _compute(pending, outcomes, ledger, progress, leading)
         except BaseException:
             # On a full disk this fails too, and the first error is the one to show.
             with suppress(MilrunError):
@@ -197,7 +228,8 @@ def execute(
                     say(message)
             raise
         results = ledger.write()
-        _summarise_warnings(plan, results.folds)
+        if papers_rows is None:
+            _summarise_warnings(plan, results.folds)
         log = ledger.store.folder / "failures.log"
         if tracebacks:
             atomic_write(log, "\n\n".join(tracebacks.values()))

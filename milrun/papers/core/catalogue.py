@@ -95,3 +95,10 @@ def table_names(given: Iterable[str] = (), second_hand: bool = False) -> list[st
 
 def experiments_behind(tables: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name for table in tables for name in table_entries()[table].experiments))
+
+
+def paper_behind(experiment: str) -> Paper | None:
+    """The paper whose own tables this experiment reruns, if any."""
+    return next(
+        (each for each in papers() if experiment in each.experiments and not each.is_second_hand), None
+    )

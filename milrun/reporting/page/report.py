@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from milrun import __version__
 from milrun.experiment.results.baselines import read_with_baselines
-from milrun.reporting.folders import LOCAL_RESULTS, experiment_folders, no_results, shipped_folders
+from milrun.reporting.folders import LOCAL_RESULTS, PAGE_NAME, experiment_folders, no_results, shipped_folders
 from milrun.reporting.output import check_replaceable, write_files
 from milrun.reporting.page.blocks import Chapter, Section
 from milrun.reporting.page.curves import curves_section
@@ -17,8 +17,6 @@ from milrun.reporting.page.scores import scores_section, time_section
 from milrun.reporting.page.significance import significance_section
 from milrun.reporting.remarks import run_cautions, shipped_cautions
 from milrun.reporting.study import Study
-
-PAGE_NAME = "report.html"
 
 MakeSection = Callable[[Study], Section | None]
 MakeChapter = Callable[[list[Study]], Chapter | None]
