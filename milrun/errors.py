@@ -1,8 +1,12 @@
 """Errors and warnings that are addressed to the user."""
 
+import re
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 
@@ -34,5 +38,21 @@ def import_extra(module: str, extra: str, purpose: str) -> Any:
     except ImportError as error:
         raise MilrunError(
             f"{purpose} needs {module}, which cannot be imported ({error}). "
-            f"In milrun's folder, run: pip install '.[{extra}]'"
+            f"To install milrun's extra `{extra}`, run: {install_command(extra)}"
         ) from error
+
+
+def install_command(extra: str) -> str:
+    """It names this Python and the extra's own packages, so it does the same in any folder and shell.
+
+    It never names milrun, since a registry may hold someone else's package of that name.
+    """
+    import tomllib
+    from importlib import metadata
+
+    if (project := Path(__file__).parents[1] / "pyproject.toml").is_file():  # in a checkout
+        packages = tomllib.loads(project.read_text())["project"]["optional-dependencies"][extra]
+    else:
+        marked = (line.partition(";") for line in metadata.requires("milrun") or [])
+        packages = [name.strip() for name, _, marker in marked if extra in re.split("['\"]", marker)]
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])

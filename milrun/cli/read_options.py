@@ -18,6 +18,8 @@ _METAVARS = {
     "label_separator": "MARK",
     "group_pattern": "REGEX",
     "bag_pattern": "REGEX",
+    "mpp": "NUMBER",
+    "scanned_mpp": "NUMBER",
 }
 _ALIASES = {"labels_file": ["--labels"]}
 

@@ -34,9 +34,13 @@ def sole_writer(target: Path) -> Iterator[None]:
         yield
 
 
+def array_path(key: str) -> Path:
+    return cache_folder() / "arrays" / f"{key}.npz"
+
+
 def cached_arrays(key: str, compute: Callable[[], Arrays]) -> Arrays:
     """The arrays stored under `key`, which must cover all that they depend on, or else computed."""
-    path = cache_folder() / "arrays" / f"{key}.npz"
+    path = array_path(key)
     if (arrays := _read(path)) is not None:
         return arrays
     with sole_writer(path):

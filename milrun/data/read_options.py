@@ -57,6 +57,7 @@ def _compiles(pattern: str) -> str:
 
 Name = Annotated[str, BeforeValidator(_as_text)]
 Pattern = Annotated[Name, AfterValidator(_compiles)]
+Scale = Annotated[float, Field(ge=0.01, le=100)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
 NameOrNames = Annotated[str | list[str] | None, BeforeValidator(_one_or_several)]
 
@@ -121,11 +122,17 @@ class ReadOptions(BaseModel):
     )
     embed: Name | None = Field(
         None,
-        description="How text or images become features: tfidf for text; centrist or rings for images; or a "
-        "pretrained model's name or folder.",
+        description="How text or images become features: tfidf for text; rings, centrist or colour-centrist "
+        "for images; or a pretrained model's name or folder.",
     )
     tile: int | None = Field(
-        None, ge=3, description="Cut each image into a bag of square tiles, this many pixels wide."
+        None, ge=3, description="Cut each image or slide into a bag of square tiles, this many pixels wide."
+    )
+    mpp: Scale | None = Field(
+        None, description="The micrometres per pixel at which slides are cut into tiles; by default 0.5."
+    )
+    scanned_mpp: Scale | None = Field(
+        None, description="The micrometres per pixel of the slides whose files do not state it."
     )
     positive: Name | None = Field(
         None, description="The class whose bags hold the key instances, or the value that marks an event."

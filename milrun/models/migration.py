@@ -11,6 +11,7 @@ import numpy as np
 
 from milrun.data.features.imputation import Imputer
 from milrun.data.features.inputs import Inputs
+from milrun.data.features.model_hub import FIRST_RECIPE
 from milrun.data.features.steps import Chain
 from milrun.data.targets.classes import ManyClasses, TwoClasses
 from milrun.data.targets.several_labels import SeveralLabels
@@ -99,8 +100,16 @@ def _count_miml_knns_references(part: Part) -> None:
         part.values["references_"] = min(part.params["references"], len(part.values["training_labels_"]) - 1)
 
 
+def _keep_first_ways_of_describing(part: Part) -> None:
+    if (part.type, part.name) == ("state", "Pretrained"):
+        part.values["recipe"] = FIRST_RECIPE
+    elif (part.type, part.name) == ("state", "ImageFeatures"):
+        part.values |= {"featuriser": "centrist", "stretches_each": True, "every_page": False}
+
+
 # (the version of the format that brought a change, the step that makes it), in order.
 _STEPS: list[tuple[int, Callable[[Part], None]]] = [
+    (3, _keep_first_ways_of_describing),
     (3, _gather_target),
     (3, _gather_inputs),
     (3, _gather_intake),

@@ -1,4 +1,4 @@
-"""Embedding in batches, with progress, and with a cache keyed by content and by the model's revision.
+"""Embedding in batches, with progress, and with a cache keyed by content and by the model's checksum.
 
 Each batch is stored as soon as it is done, so an interrupted run loses little. A cache that is damaged or
 cannot be written costs time but changes no result.
@@ -8,25 +8,27 @@ import hashlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from milrun.data.cache import cache_folder
-from milrun.data.features.model_hub import ModelFiles, NotOnThisMachine
+from milrun.data.features.model_hub import RECIPE, ModelFiles, NotOnThisMachine
 from milrun.data.features.networks import Encoder
 from milrun.data.progress import progress_bar
 from milrun.errors import MilrunError
 from milrun.numerics.state import State
 from milrun.text import one_line
 
-# Part of the cache's name. Raise it when networks.py or pictures.py would give other vectors.
-_VERSION = 1
-_BATCH_SIZES = {"texts": 32, "images": 8}
+_BATCH_SIZES = {"texts": 32, "images": 16}
+
+OpenEncoder = Callable[[ModelFiles], AbstractContextManager[Encoder]]
 
 
 @dataclass
@@ -36,11 +38,15 @@ class Pretrained(State):
     name: str
     revision: str
     checksum: str
+    recipe: int = RECIPE
 
     @classmethod
-    def find(cls, embed: str, *, download: bool = True) -> Self:
-        files = ModelFiles.find(embed, download=download)
-        return cls(files.name, files.revision, files.checksum)
+    def find(cls, embed: str) -> Self:
+        return cls._of(ModelFiles.find(embed))
+
+    @classmethod
+    def _of(cls, files: ModelFiles) -> Self:
+        return cls(files.name, files.revision, files.checksum, files.recipe)
 
     def __str__(self) -> str:
         return one_line(f"{self.name} (revision {self.revision[:7]})")
@@ -52,38 +58,60 @@ class Pretrained(State):
 
     def located(self, embed: str | None = None) -> Self:
         """The same model on this machine. It is downloaded only if `embed`, the user's own word, names it."""
-        try:
-            wanted = self.embed if embed in (None, self.name) else embed
-            found = self.find(str(wanted), download=embed is not None)
-        except NotOnThisMachine:
+        return self._of(self._files(embed))
+
+    def _files(self, embed: str | None = None) -> ModelFiles:
+        wanted = self.embed if embed is None or embed == self.name else embed
+        with suppress(NotOnThisMachine):
+            if (files := ModelFiles.find(wanted, self.recipe, download=False)).checksum == self.checksum:
+                return files
+        if embed is None and not os.path.isdir(wanted):
             fetch = "" if os.path.isabs(self.name) else f"--embed {self.name} to download it, or "
             raise MilrunError(
-                f"The model's features come from the pretrained model {self}, which is not on this machine. "
-                f"Give {fetch}--embed FOLDER for a copy of it."
-            ) from None
-        if found.checksum != self.checksum:
-            raise MilrunError(f"The model's features come from {self}, and the files of {found} differ.")
-        return found
+                f"The model's features come from the pretrained model {self}, which is not on this machine, "
+                f"or only in part. Give {fetch}--embed FOLDER for a copy of it."
+            )
+        if (files := ModelFiles.find(wanted, self.recipe)).checksum != self.checksum:
+            raise MilrunError(f"The model's features come from {self}, and the files of {files.name} differ.")
+        return files
+
+    @contextmanager
+    def encoder(
+        self, open_encoder: OpenEncoder, noun: str
+    ) -> Iterator[Callable[[Iterable[Any]], np.ndarray]]:
+        """A function from any number of inputs to their vectors. The network is loaded at its first use."""
+        with ExitStack() as stack:
+            opened = lru_cache(lambda: stack.enter_context(open_encoder(self._files())))
+
+            def encode(inputs: Iterable[Any]) -> np.ndarray:
+                waiting = iter(inputs)
+                batches = iter(lambda: list(islice(waiting, _BATCH_SIZES[noun])), [])
+                return np.concatenate([opened()(batch) for batch in batches])
+
+            yield encode
 
     def vectors(
         self,
         keys: Sequence[bytes],
         loaders: Mapping[bytes, Callable[[], Any]],
-        open_encoder: Callable[[ModelFiles], AbstractContextManager[Encoder]],
+        open_encoder: OpenEncoder,
         noun: str,
+        settings: str = "",
     ) -> np.ndarray:
-        """A row for each key, a hash of an input. Those not yet cached are run in the order of `loaders`."""
-        name = hashlib.sha256(f"{_VERSION} {noun} {self.revision}".encode()).hexdigest()[:32]
-        cache = cache_folder() / "embeddings" / f"{name}.sqlite"
-        known = _read(cache, list(loaders))
+        """A row for each key, a hash of an input. Those not yet cached are run in the order of `loaders`.
+
+        `settings` must cover all else that the loaders and the encoder depend on.
+        """
+        name = hashlib.sha256(f"{noun} {self.checksum} {settings}".encode()).hexdigest()[:32]
+        stored = cache_folder() / "embeddings" / f"{name}.sqlite"
+        known = _read(stored, list(loaders))
         if missing := [key for key in loaders if key not in known]:
             title = f"Embedding {len(missing)} {noun} with {self.name}"
-            files = ModelFiles.find(self.located().embed, download=False)
-            with progress_bar(title) as report, open_encoder(files) as encode:
+            with progress_bar(title) as report, self.encoder(open_encoder, noun) as encode:
                 for start in range(0, len(missing), _BATCH_SIZES[noun]):
                     batch = missing[start : start + _BATCH_SIZES[noun]]
-                    found = dict(zip(batch, encode([loaders[key]() for key in batch]), strict=True))
-                    _write(cache, found)
+                    found = dict(zip(batch, encode(loaders[key]() for key in batch), strict=True))
+                    _write(stored, found)
                     known |= found
                     report(start + len(batch), len(missing))
         return np.array([known[key] for key in keys], dtype=np.float64)

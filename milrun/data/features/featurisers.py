@@ -10,6 +10,7 @@ from PIL import Image
 # The value of `embed` for each, and the module of this folder that defines it as FEATURISER.
 FEATURISERS = {
     "centrist": "centrist",
+    "colour-centrist": "colour_centrist",
     "rings": "rings",
 }
 

@@ -12,18 +12,21 @@ from milrun.data.features.featurisers import Featuriser
 
 _SIDE = 32
 _N_RINGS = 5
-_COLOURS = ["lightness", "redness", "yellowness"]
-_MAPS = [*_COLOURS, "edges", "outward_slope", "spots"]
+COLOURS = ["lightness", "redness", "yellowness"]
+_MAPS = [*COLOURS, "edges", "outward_slope", "spots"]
 _MEASURES = [*(f"{name}_{moment}" for moment in ("mean", "spread") for name in _MAPS), "elongation"]
 _PERCENTILES = (10, 50, 90)
 
 
+def opponent_colours(picture: Image.Image) -> list[np.ndarray]:
+    """A map of each of `COLOURS`. Unlike red, green and blue, they vary apart from each other."""
+    red, green, blue = np.moveaxis(np.asarray(picture) / 255, -1, 0)
+    return [(red + green + blue) / 3, red - green, (red + green) / 2 - blue]
+
+
 def describe(picture: Image.Image) -> np.ndarray:
-    resized = picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)
-    red, green, blue = np.moveaxis(np.asarray(resized) / 255, -1, 0)
-    lightness = (red + green + blue) / 3
-    colours = [lightness, red - green, (red + green) / 2 - blue]
-    down, right = np.gradient(lightness)
+    colours = opponent_colours(picture.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
+    down, right = np.gradient(colours[0])
     slope = right + 1j * down
     curvature = np.gradient(down, axis=0) + np.gradient(right, axis=1)
     rings, outward = _geometry()
@@ -51,5 +54,5 @@ FEATURISER = Featuriser(
     "colours and edges in rings",
     describe,
     names=[f"{measure}_ring_{ring + 1}" for measure in _MEASURES for ring in range(_N_RINGS)]
-    + [f"{colour}_percentile_{percentile}" for percentile in _PERCENTILES for colour in _COLOURS],
+    + [f"{colour}_percentile_{percentile}" for percentile in _PERCENTILES for colour in COLOURS],
 )

@@ -45,7 +45,7 @@ class Chain(State):
     @property
     def takes(self) -> str:
         """Images are described while they are read, so what describes them is only kept here."""
-        return getattr(self.steps[0], "takes", "images") if self.steps else Step.takes
+        return self.steps[0].takes if self.steps else Step.takes
 
     @property
     def extractor(self) -> Any:

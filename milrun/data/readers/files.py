@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from milrun.data.image_suffixes import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from milrun.data.readers.arrays.containers import Container, read_container
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
@@ -13,7 +14,7 @@ from milrun.data.readers.folders.array_bags import ArrayBag, array_bag, is_one_b
 from milrun.data.readers.folders.bag_files import is_one_bags_table, join_bag_files, uncompressed
 from milrun.data.readers.folders.bag_groups import read_bag_groups
 from milrun.data.readers.folders.image_table import read_image_table
-from milrun.data.readers.folders.images import IMAGE_SUFFIXES, read_image_bags
+from milrun.data.readers.folders.images import read_image_bags
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.any_layout import read_table
 from milrun.data.readers.tables.opening import any_table
@@ -34,7 +35,7 @@ _POSITIVE_COMMENT = re.compile(rb"[#%] positive class: (.+)\n")
 
 
 def read_file(path: Path, request: Request) -> Instances:
-    if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+    if path.suffix.lower() in IMAGE_SUFFIXES | SLIDE_SUFFIXES and path.is_file():
         return read_image_bags([[path]], Column.of("the file's name", [path.stem]), request)
     if request.options.image_column:
         return read_image_table(any_table(file_content(path, request), request), path.parent, request)

@@ -2,6 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from milrun.data.features.networks import import_transformers
 from tests.conftest import needs
 
 
@@ -13,7 +14,5 @@ def empty_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def transformers():
-    needs(find_spec("transformers") and find_spec("torch"), "needs the extra `embed`")
-    import transformers
-
-    return transformers
+    needs(find_spec("sentence_transformers"), "needs the extra `embed`")
+    return import_transformers("This test")

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
 IMPOSSIBLE = {
     **{name: "nowhere" for name in ReadOptions.model_fields if "_column" in name or "_file" in name},
     **dict.fromkeys(("positive", "encoding", "sheet", "variable", "embed", "image_column"), "nowhere"),
-    **{"delimiter": "~", "header_line": 900, "n_features": 1, "tile": 8},
+    **{"delimiter": "~", "header_line": 900, "n_features": 1, "tile": 8, "mpp": 1, "scanned_mpp": 1},
 }
 del IMPOSSIBLE["last_column"]
 FILES = {

@@ -31,4 +31,4 @@ def test_parameters_are_checked_and_a_fit_gives_the_install_command():
     ).stdout.splitlines()
     assert len(lines) == 10
     assert all("hidden must be a list of whole numbers" in line for line in lines[::2])
-    assert all("pip install '.[torch]'" in line for line in lines[1::2])
+    assert all("-m pip install 'torch>=" in line for line in lines[1::2])

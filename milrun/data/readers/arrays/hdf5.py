@@ -15,6 +15,7 @@ from milrun.data.readers.arrays.variables import USUAL_NAMES, Opaque, cell_array
 from milrun.data.readers.assembly.cells import name_key
 from milrun.data.readers.assembly.roles import option_for
 from milrun.data.readers.request import Request
+from milrun.errors import install_command
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_HEADER_BYTES = 512
@@ -32,7 +33,7 @@ def is_mat73(content: bytes) -> bool:
 
 def hdf5_variables(content: bytes, request: Request) -> dict[str, Any]:
     """The variables, in the forms that a MATLAB file gives."""
-    h5py = _h5py(request, ", or save it in MATLAB with the option '-v7'" if is_mat73(content) else "")
+    h5py = _h5py(request, "save it in MATLAB with the option '-v7', or " if is_mat73(content) else "")
     with request.decoding("HDF5 file"), h5py.File(io.BytesIO(content), "r") as file:
         return _Walker(h5py, file, content, request).value(file, depth=0)
 
@@ -63,7 +64,7 @@ def _h5py(request: Request, other_remedy: str = "") -> Any:
         import h5py
     except ImportError:
         raise request.error(
-            f"this is an HDF5 file. To read it, run: pip install 'milrun[hdf5]'{other_remedy}."
+            f"this is an HDF5 file. To read it, {other_remedy}run: {install_command('hdf5')}"
         ) from None
     return h5py
 

@@ -81,6 +81,8 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         image_paths=by_bag(instances.image_paths),
         texts=by_bag(instances.texts),
         positions=by_bag(instances.positions),
+        position_unit=instances.position_unit,
+        patch_sizes=_patch_sizes(instances),
         extractor=instances.extractor,
         pos_label=labels.positive,
         details=request.details,
@@ -94,6 +96,12 @@ def assemble(instances: Instances, request: Request) -> BagSet:
     if request.labelled and not (is_multi_label or is_measured):
         _warn_of_guessed_positive(data, request)
     return data
+
+
+def _patch_sizes(instances: Instances) -> np.ndarray | None:
+    if (sizes := instances.patch_sizes) is None:
+        return None
+    return np.array([sizes.get(bag, np.nan) for bag in instances.columns["bag"].texts], dtype=float)
 
 
 def _check_columns(instances: Instances, request: Request) -> None:

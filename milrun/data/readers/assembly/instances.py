@@ -44,6 +44,8 @@ class Instances:
     labels_may_vary : whether a label that varies inside a bag is an instance label, not a mistake
     positive : the positive class, if the source states it
     image_paths, texts, positions : arrays with a row per instance, as in `BagSet`
+    position_unit : as in `BagSet`
+    patch_sizes : a patch's side in that unit, by bag id
     instance_ids : an array per bag, for ids that are too many to be a column
     extractor : what turned images into the features
     encoder : the name that the feature files give to what made them
@@ -62,6 +64,8 @@ class Instances:
     image_paths: np.ndarray | None = None
     texts: np.ndarray | None = None
     positions: np.ndarray | KeptBags | None = None
+    position_unit: str | None = None
+    patch_sizes: dict[str, float] | None = None
     instance_ids: list[Any] | None = None
     extractor: Any = None
     is_final: bool = False

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from milrun.data.describe import abridged
+from milrun.data.image_suffixes import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
@@ -17,7 +18,7 @@ from milrun.data.readers.assembly.roles import label_roles
 from milrun.data.readers.content import natural_order
 from milrun.data.readers.folders.array_bags import ArrayBag
 from milrun.data.readers.folders.bag_files import join_bag_files, open_bag_file, uncompressed
-from milrun.data.readers.folders.images import IMAGE_SUFFIXES, read_image_bags
+from milrun.data.readers.folders.images import read_image_bags
 from milrun.data.readers.folders.job_folder import (
     add_label_arrays,
     label_arrays,
@@ -31,6 +32,7 @@ from milrun.data.readers.tables.opening import PICKLE_REFUSAL
 
 _ARRAY_SUFFIXES = {".npy", ".npz", ".h5", ".hdf5", ".hdf", ".mat", ".pt", ".pth"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".parquet", ".xlsx"}
+_IMAGE_SUFFIXES = IMAGE_SUFFIXES | SLIDE_SUFFIXES
 _PICKLE_SUFFIXES = {".pkl", ".pickle"}
 _LABEL_TABLE = re.compile(
     r"(?<!un)label|^(meta(data)?|annotations?|clinical|targets?|classes|manifest)$", re.IGNORECASE
@@ -61,13 +63,14 @@ def _list(folder: Path, request: Request) -> _Listing:
         folders[:] = sorted((name for name in folders if not name.startswith((".", "__"))), key=natural_order)
         if not folders and not names and Path(parent) != folder:
             request.warn(f"the folder {quoted(Path(parent).relative_to(folder))} is empty.")
+        folders[:] = [name for name in folders if f"{name}.mrxs" not in names]  # the parts of that slide
         for name in sorted(names, key=natural_order):
             path = Path(parent, name)
             suffix = uncompressed(path).suffix.lower()
-            is_note = _NOTES.match(name) and suffix not in _ARRAY_SUFFIXES and suffix not in IMAGE_SUFFIXES
+            is_note = _NOTES.match(name) and suffix not in _ARRAY_SUFFIXES and suffix not in _IMAGE_SUFFIXES
             if name.startswith((".", "~$")) or is_note:
                 continue
-            kinds = {"arrays": _ARRAY_SUFFIXES, "tables": _TABLE_SUFFIXES, "images": IMAGE_SUFFIXES}
+            kinds = {"arrays": _ARRAY_SUFFIXES, "tables": _TABLE_SUFFIXES, "images": _IMAGE_SUFFIXES}
             getattr(listing, next((kind for kind in kinds if suffix in kinds[kind]), "others")).append(path)
     return listing
 

@@ -7,11 +7,12 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from milrun.data.describe import abridged
+from milrun.data.image_suffixes import IMAGE_SUFFIXES
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column, tidy
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import select
-from milrun.data.readers.folders.images import IMAGE_SUFFIXES, image_extractor
+from milrun.data.readers.folders.images import addresses, image_extractor
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.any_layout import read_table
 from milrun.data.readers.tables.table import Table
@@ -31,16 +32,23 @@ def read_image_table(table: Table, folder: Path, request: Request) -> Instances:
     names = Column.of(title := request.details.pop("Text from"), instances.texts)
     files = _files(names, folder, instances, request)
     extractor = image_extractor(files, request, tile=None)
+    cuts = [extractor.cut(path) for path in files]
+    if stacks := [pages[0].file for pages in cuts if len(pages) > 1]:
+        raise request.error(
+            f"{stacks[0]} has several pages, but a row is one instance. Save each page as a file of its own, "
+            "or give a folder of images for each bag."
+        )
+    all_cuts = [pages[0] for pages in cuts]
     request.details["Images from"] = title
     if left_out := request.details.get("Left out"):
         request.details["Left out"] = left_out.replace("from the text", "from the images")
     return replace(
         instances,
-        features=extractor.transform(files)[names.codes],
+        features=np.concatenate(extractor.describe(all_cuts))[names.codes],
         columns={"instance": names} | instances.columns,
-        feature_names=extractor.feature_names,
+        feature_names=extractor.feature_names(),
         references=None,
-        image_paths=np.array([str(path.absolute()) for path in files])[names.codes],
+        image_paths=addresses(all_cuts)[names.codes],
         texts=None,
         extractor=extractor,
     )
