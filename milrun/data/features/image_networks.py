@@ -115,7 +115,7 @@ def _of_timm(files: ModelFiles, device: str) -> _Network:
     # Left to load the weights itself, timm only logs those that it has no place for.
     network = timm.create_model(f"local-dir:{files.folder}", pretrained=False, num_classes=0)
     misfits = timm.models.load_checkpoint(network, str(files.folder / "model.safetensors"), strict=False)
-    heads = tuple(f"{name}." for name in np.ravel(network.pretrained_cfg.get("classifier", "head")))
+    heads = tuple(f"{name}." for name in np.ravel(network.pretrained_cfg.get("classifier") or "head"))
     if odd := [key for keys in misfits for key in keys if not key.startswith(heads)]:
         raise MilrunError(
             f"{purpose} and the network in its config.json differ in {min(odd)}, so its vectors would be "
