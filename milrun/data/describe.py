@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from milrun.data.bagset import BagSet
-from milrun.data.labels import recognised_positive
 from milrun.data.read_options import remedy
 
 
@@ -55,7 +54,7 @@ def _features(data: BagSet) -> str:
 
 def _values(data: BagSet) -> dict[str, str]:
     low, high, total, missing = np.inf, -np.inf, 0.0, 0
-    for bag in data.bags:
+    for bag in data.bags.as_read:
         values = np.asarray(bag.data if sparse.issparse(bag) else bag)
         gaps = np.isnan(values)
         known = values[~gaps] if gaps.any() else values
@@ -109,14 +108,12 @@ def _counts(values: np.ndarray) -> str:
 
 
 def _positive(data: BagSet) -> str:
-    positive = data.positive_label
-    if positive is None or data.y is None:
+    if data.positive_label is None:
         return ""
-    classes = np.unique(data.y).tolist()
-    if data.pos_label is not None or recognised_positive(classes) is not None:
-        return str(positive)
-    other = classes[1 - classes.index(positive)]
-    return f"{positive}, taken because it sorts last; change it with {remedy('positive', other)}"
+    if not getattr(data.target, "doubt", ""):
+        return str(data.positive_label)
+    choice = remedy("positive", "|".join(map(str, np.unique(np.asarray(data.y)))))
+    return f"the names do not tell, so held-out training bags will; or settle it with {choice}"
 
 
 def _instance_labels(data: BagSet) -> str:

@@ -135,7 +135,7 @@ def _row_columns(data: BagSet) -> dict[str, np.ndarray]:
 
 
 def _dense(data: BagSet) -> np.ndarray:
-    features = stacked(data.bags)
+    features = stacked(data.bags.as_read)
     return np.asarray(features.toarray() if sparse.issparse(features) else features, dtype=float)
 
 
@@ -209,7 +209,7 @@ def _npz(data: BagSet) -> bytes:
         for name, values in columns.items()
         if not covariate_roles([name])
     }
-    features = stacked(data.bags)
+    features = stacked(data.bags.as_read)
     if sparse.issparse(features):
         arrays |= {part: getattr(features, part) for part in ("data", "indices", "indptr", "shape")}
         arrays["format"] = b"csr"

@@ -16,13 +16,14 @@ from milrun.models.prediction_files import Origin
 
 _FEATURE_CHOICES = ("feature_columns", "ignore_columns")
 _ROLES = ("bag", "instance", "label", "instance_label", "text", "image", "value", "time", "event", "censored")
-_COLUMNS = [f"{role}_column" for role in _ROLES]
+_COLUMNS = [f"{role}_column" for role in (*_ROLES, "group")]
+_AS_GIVEN = ("missing", "label_separator", "bag_pattern", "group_pattern", "positive")
 
 
 def remembered_options(model: Any) -> dict[str, Any]:
     """The reading options of the training data that may hold for other data too."""
     trained_with = getattr(model, "read_options_", {})
-    options = {key: trained_with[key] for key in ("missing", "label_separator") if key in trained_with}
+    options = {key: trained_with[key] for key in _AS_GIVEN if key in trained_with}
     for key in _COLUMNS:
         # A column's number says nothing about another file.
         if key in trained_with and not any(name.isdecimal() for name in as_list(trained_with[key])):

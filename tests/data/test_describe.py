@@ -1,23 +1,19 @@
 import re
 
-import pytest
-
 from milrun import read_bags
 from milrun.data.describe import describe
-from milrun.errors import MilrunWarning
 
 
 def test_the_description_shows_how_the_file_was_understood(tmp_path):
     (tmp_path / "pets.csv").write_text(";Slide;Class;a;b\n0;x;cat;1,5;2\n1;x;cat;3;\n2;\x1by;dog;-5;6\n")
-    with pytest.warns(MilrunWarning, match="positive class"):
-        text = describe(read_bags(tmp_path / "pets.csv", missing="impute"))
+    text = describe(read_bags(tmp_path / "pets.csv", missing="impute"))
     facts = dict(re.split(r":\s+", line, maxsplit=1) for line in text.splitlines())
     assert facts["Layout"] == "table, semicolon-separated"
     assert (facts["Bag id from"], facts["Left out"]) == ("column 'Slide'", "column 1 (row numbers)")
     assert (facts["Bags"], facts["Instances"], facts["Features"]) == ("2", "3", "2 (a, b)")
     assert (facts["Bag sizes"], facts["Values"]) == ("1 to 2, median 1.5", "-5 to 6, sum 7.5")
     assert facts["Classes"] == "cat (1 bag), dog (1 bag)"
-    assert re.match(r"dog.*--positive cat.*positive: cat", facts["Positive class"])
+    assert re.search(r"held-out.*--positive cat\|dog", facts["Positive class"])
     assert "\x1b" not in text
 
 

@@ -48,7 +48,7 @@ def test_gaps_and_misleading_names_survive(tmp_path, suffix):
     with pytest.warns(MilrunWarning, match="_value") if suffix != ".npz" else nullcontext():
         write_bags(data, tmp_path / f"out{suffix}")
     back = read_bags(tmp_path / f"out{suffix}", missing="impute")
-    np.testing.assert_array_equal(np.concatenate(back.bags), np.concatenate(data.bags))
+    np.testing.assert_array_equal(np.concatenate(back.bags.as_read), np.concatenate(data.bags))
 
 
 def test_formulas_stay_text_in_a_spreadsheet(tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from milrun.data.bagset import BagSet
+from milrun.data.features.imputation import Imputer, has_missing
 from milrun.data.read_options import ReadOptions, as_list
 from milrun.data.readers.arrays.memory import add_arguments, frame_table, is_data_frame, read_matrices
 from milrun.data.readers.assembly.bags import assemble
@@ -87,6 +88,8 @@ def read_bags(
         from milrun.data.features.texts import describe_texts
 
         return describe_texts(data, request.options.embed)
+    if request.options.missing == "impute" and has_missing(data.bags):
+        data.bags = data.bags.then(Imputer())
     return data
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
-from milrun.data.labels import recognised_positive
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import typed
@@ -93,8 +92,6 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         data = without_leaks(data, instances, request)
         check_suits_model(data.n_features, data.feature_names, request)
     _warn_of_doubtful_ids(instances, request)
-    if request.labelled and not (is_multi_label or is_measured):
-        _warn_of_guessed_positive(data, request)
     return data
 
 
@@ -185,13 +182,4 @@ def _warn_of_doubtful_ids(instances: Instances, request: Request) -> None:
         twins = [quoted(text) for text in bags.texts if text.casefold() == shared]
         request.warn(
             f"the ids {abridged(twins)} differ only in letter case, and are separate bags.", bags.title
-        )
-
-
-def _warn_of_guessed_positive(data: BagSet, request: Request) -> None:
-    classes = np.unique(np.asarray(data.y)).tolist()
-    if len(classes) == 2 and data.pos_label is None and recognised_positive(classes) is None:
-        request.warn(
-            f"{quoted(classes[1])} is taken as the positive class, whose bags hold the key instances. "
-            f"If that is {quoted(classes[0])}, use {remedy('positive', classes[0])}."
         )

@@ -81,10 +81,8 @@ def _from_lists(instances: Instances, request: Request) -> Labels:
             "label", f"{message} {remedy('label_separator', other_marks[0])}.", column.title
         )
         return Labels()
-    column = column.renamed([separator.join(sorted(sets[text])) for text in column.texts])
-    of_bags = [
-        set(text.split(separator)) for text in of_each_bag(column, "labels", instances, request).tolist()
-    ]
+    column = column.renamed(["\n".join(sorted(sets[text])) for text in column.texts])
+    of_bags = [set(text.split("\n")) for text in of_each_bag(column, "labels", instances, request).tolist()]
     return Labels(np.array([[name in held for name in names] for held in of_bags], np.int64), names=names)
 
 

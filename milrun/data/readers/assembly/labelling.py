@@ -121,7 +121,7 @@ def _doubt(
         )
     if not request.strict:
         return None
-    if any(re.match(r"""[\[{(]['"].*['"]\s*,?\s*['"]|\[\d+, \d+(, \d+)*\]$""", text) for text in classes):
+    if any(re.match(r"""c?[\[{(]['"].*['"]\s*,?\s*['"]|\[\d+, \d+(, \d+)*\]$""", text) for text in classes):
         return f"the labels are lists. For several labels per bag, use {remedy('label_separator', ',')}.", ""
     for mark, text in product(";,|", classes):
         if mark in text and words & {part.strip() for part in text.lower().split(mark)}:

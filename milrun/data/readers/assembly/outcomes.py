@@ -12,8 +12,8 @@ from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import Labels, add_instance_truth, of_each_bag
 from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, covariate_roles
 from milrun.data.readers.request import Request, quoted
+from milrun.data.targets.survival import survival_array
 
-SURVIVAL = np.dtype([("event", bool), ("time", float)])
 _FLAGS: dict[Any, bool] = {1: True, 0: False} | {"yes": True, "no": False, "true": True, "false": False}
 # These tell the event whichever column holds them. cBioPortal writes `1:DECEASED`.
 _FATES = {
@@ -74,9 +74,8 @@ def _survival(instances: Instances, request: Request) -> np.ndarray:
     column = instances.columns[role].as_labels()
     texts = of_each_bag(column, "event", instances, request).tolist()
     happened = _meanings(column, role, instances, request)
-    y = np.empty(len(texts), SURVIVAL)
-    y["time"] = _numbers(instances.columns["time"], "time", instances, request)
-    y["event"] = [happened[text] for text in texts]
+    times = _numbers(instances.columns["time"], "time", instances, request)
+    y = survival_array([happened[text] for text in texts], times)
     if request.strict and not y["event"].any():
         raise request.error(
             f"no bag has an event: {quoted(texts[0])} is read as censored. A survival model "

@@ -129,7 +129,7 @@ def test_a_forgotten_or_wrong_separator_is_refused(read, refusal):
         ["['a, b' 'c']", "['c']", "[]"],
         ["('a, b', 'c')", "('c',)", "()"],
         ["{'c', 'a, b'}", "{'c'}", "set()"],
-        ['c("a, b", "c")', "c", ""],
+        ['c("a, b", "c")', "c", "c()"],
     ],
 )
 def test_a_list_as_a_program_prints_it(read, refusal, cells):

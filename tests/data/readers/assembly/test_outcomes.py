@@ -144,15 +144,24 @@ def test_the_ways_to_say_what_happened(name, cells, options):
         ({}, SURVIVAL | {"covariates": "u"}, "line 3, column 'u': bag 'a' has the covariate '2' here"),
         ({}, SURVIVAL | {"covariates": "days"}, "cannot be both the covariate and the time"),
         ({}, SURVIVAL | {"covariates": "aeg"}, "no column 'aeg' for --covariates"),
-        ({}, {"time_column": "days"}, "needs --time-column.*--event-column.*--censored-column"),
-        ({}, SURVIVAL | {"value_column": "u"}, "either --value-column"),
-        ({}, SURVIVAL | {"label_column": "u"}, "There is one target"),
     ],
 )
-@pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
-def test_bad_input_is_named_with_its_place(read, changes, options, words):
+def test_bad_input_is_named_with_its_place(refusal, changes, options, words):
+    assert re.search(words, refusal(TABLE.assign(**changes).to_csv(), feature_columns="v", **options))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"time_column": "days"}, "needs --time-column.*--event-column.*--censored-column"),
+        (SURVIVAL | {"value_column": "u"}, "either --value-column"),
+        (SURVIVAL | {"label_column": "u"}, "There is one target"),
+        ({"group_pattern": "(a"}, "no regular expression"),
+    ],
+)
+def test_options_that_do_not_go_together(options, words):
     with pytest.raises(MilrunError, match=words):
-        read(TABLE.drop(columns=["age", "stage"]).assign(**changes).to_csv(), warns=None, **options)
+        read_bags(TABLE, **options)
 
 
 def test_a_fault_in_a_labels_file_is_placed_there(tmp_path):

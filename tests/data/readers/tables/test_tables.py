@@ -146,8 +146,10 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read, refusal):
     assert read(text.replace("\t", ";").replace(",", "."), warns="--decimal").bags[0].item() == 1.234
 
 
-def test_imputation_leaves_gaps_for_the_fit(read, refusal):
-    assert np.isnan(read(CLEAN.replace("2.5", "?"), missing="impute").bags[1][0, 0])
+@pytest.mark.parametrize("gap", ["?", "[Not Available]"])
+def test_imputation_fills_the_gaps_and_remembers_them(read, refusal, gap):
+    bags = read(CLEAN.replace("2.5", gap), missing="impute").bags
+    assert bags[1][0, 0] == 7 and np.isnan(bags.as_read[1][0, 0])
     assert "infinite" in refusal(CLEAN.replace("2.5", "inf"), missing="impute")
 
 
@@ -181,7 +183,7 @@ def test_all_roles_by_option(read, refusal):
     data = read(text, **options, fold_column="e", feature_columns="f*", positive="CAT")
     assert (data.bag_ids.tolist(), data.folds.tolist(), data.pos_label) == (["01", "1"], [2, 1], "cat")
     assert data.feature_names == ["f1", "f2"]
-    assert read(text, **options, ignore_columns=["e", "7-8"], warns="--positive cat").feature_names == ["f1"]
+    assert read(text, **options, ignore_columns=["e", "7-8"]).feature_names == ["f1"]
     assert "Did you mean 'f1'" in refusal(text, **options, ignore_columns="ff1")
     assert "Choices: cat, dog" in refusal(text, **options, positive="cow")
 
