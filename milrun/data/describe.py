@@ -29,12 +29,19 @@ def describe(data: BagSet) -> str:
         "Covariates": _covariates(data),
         "Positive class": _positive(data),
         "Instance labels": _instance_labels(data),
-        "Positions": "" if data.positions is None else "x and y of every instance",
+        "Positions": "" if data.positions is None else f"x and y of every instance{_patches(data)}",
         "Groups": "" if data.groups is None else str(len(np.unique(data.groups))),
         "Given folds": "" if data.folds is None else _counts(data.folds),
     }
     width = max(map(len, facts)) + 2
     return "\n".join(f"{key + ':':<{width}}{_printable(text)}" for key, text in facts.items() if text)
+
+
+def _patches(data: BagSet) -> str:
+    if data.patch_sizes is None:
+        return ""
+    sides = ["unknown" if np.isnan(side) else f"{side:g}" for side in np.unique(data.patch_sizes)]
+    return f", in {data.position_unit}s; a patch's side is {abridged(sides, most=4)}"
 
 
 def abridged(names: Sequence[Any] | np.ndarray, most: int = 8) -> str:

@@ -196,6 +196,8 @@ def _npz(data: BagSet) -> bytes:
         new["label_names"] = np.array(data.label_names)
     if data.positions is not None:
         new["positions"] = np.column_stack([columns.pop(name) for name in POSITION_NAMES])
+    if data.patch_sizes is not None:
+        new |= {"position_unit": np.array(data.position_unit), "patch_sizes": data.patch_sizes}
     if data.texts is not None:
         new["texts"] = columns.pop(TEXT_NAME).astype(str)
     if covariates := _covariates(data):

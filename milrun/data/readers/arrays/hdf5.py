@@ -3,7 +3,7 @@
 import io
 import mmap
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,22 @@ def hdf5_outline(path: Path, request: Request, leave: Callable[..., Any]) -> dic
         h5py.File(path, "r", locking=False) as file,
     ):
         return _Walker(h5py, file, content, request, leave).value(file, depth=0)
+
+
+def hdf5_attributes(path: Path, names: Collection[str], request: Request) -> dict[str, Any]:
+    """Those that a file or its top datasets have. A file of another kind has none."""
+    with request.decoding("HDF5 file"), path.open("rb") as raw:
+        if raw.read(len(_SIGNATURE)) != _SIGNATURE:
+            return {}
+        h5py = _h5py(request)
+        with h5py.File(path, "r", locking=False) as file:
+            members = [name for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)]
+            nodes = [*(node for name in members if isinstance(node := file[name], h5py.Dataset)), file]
+            found = [(node.attrs, name) for node in nodes for name in names if name in node.attrs]
+            if any(attributes.get_id(name).dtype.hasobject for attributes, name in found):
+                with mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                    _check_heaps(content)
+            return {name: attributes[name] for attributes, name in found}
 
 
 @contextmanager

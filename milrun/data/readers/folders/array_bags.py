@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from scipy import sparse
 from milrun.data.describe import abridged
 from milrun.data.disk_bags import DiskBag, is_large, on_disk
 from milrun.data.read_options import remedy
+from milrun.data.readers.arrays.hdf5 import hdf5_attributes
 from milrun.data.readers.arrays.label_arrays import label_variables
 from milrun.data.readers.arrays.stacked_arrays import feature_variable
 from milrun.data.readers.arrays.variables import Variables, column, is_matrix, without_batch_axis
 from milrun.data.readers.assembly.cells import Column, position_ids
 from milrun.data.readers.assembly.instances import Instances, KeptBags, from_bags
 from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, MEASURED_ROLES, noun
+from milrun.data.readers.folders.patch_geometry import ATTRIBUTES, patch_geometry
 from milrun.data.readers.request import Request, quoted
 
 POSITION_WORDS = r"(?:patch_|tile_)?(?:coords?|coordinates|positions?|locations|xy)"
@@ -26,12 +29,13 @@ MOST_POSITION_COLUMNS = 4  # x and y, then perhaps a level or a size
 
 @dataclass
 class ArrayBag:
-    """One file. `features` is None if it holds positions alone."""
+    """One file. `features` is None if it holds positions alone. `positions_file` may describe its patches."""
 
     path: Path
     features: Any
     positions: Any = None
     columns: dict[str, Column] = field(default_factory=dict)
+    positions_file: Path | None = None
 
 
 def is_one_bag(values: dict[str, Any]) -> bool:
@@ -116,10 +120,23 @@ def join_array_bags(bags: list[ArrayBag], ids: Column, places: list[str], reques
         instances.positions = (
             KeptBags(positions) if keep else np.concatenate(list(map(_in_memory, positions)))
         )
+        _add_geometry(instances, bags, ids, request)
         if not keep and "instance" not in instances.columns:
             texts = position_ids(instances.positions)
             instances.columns["instance"] = Column.of("the patches' positions", texts)
     return instances
+
+
+def _add_geometry(instances: Instances, bags: list[ArrayBag], ids: Column, request: Request) -> None:
+    @cache
+    def stated_in(path: Path) -> tuple[str, float] | None:
+        return patch_geometry(hdf5_attributes(path, ATTRIBUTES, request)) if path.is_file() else None
+
+    stated = (stated_in(bag.path) or stated_in(bag.positions_file or bag.path) for bag in bags)
+    known = {ids[row]: geometry for row, geometry in enumerate(stated) if geometry}
+    if len(units := {unit for unit, _ in known.values()}) == 1:
+        instances.position_unit = units.pop()
+        instances.patch_sizes = {bag_id: side for bag_id, (_, side) in known.items()}
 
 
 def _all_have(what: str, have: list[bool], places: list[str], request: Request) -> bool:

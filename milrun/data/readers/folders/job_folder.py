@@ -117,6 +117,7 @@ def _hand_over(source: ArrayBag, owner: ArrayBag, folder: Path, request: Request
             f"{owner.features.shape[0]} instances.",
             str(source.path.relative_to(folder)),
         )
+    owner.positions_file = source.path
     if owner.positions is None:
         owner.positions = positions
 
