@@ -21,6 +21,7 @@ from torch.utils.data import DataLoader
 import milrun
 from benchmarks.measuring import print_table, timed, verdict
 from benchmarks.peer_packages import PYTHON_PEERS
+from milrun.methods.core.hold_outs import set_aside
 from milrun.methods.neural import METHODS
 
 sys.path.append(str(PYTHON_PEERS))
@@ -73,7 +74,7 @@ def fit_peer(loop: Callable[..., None], task: Task, network: str, batch_size: in
     bags = [
         {"X": X, "Y": Y} for X, Y in zip(instances.split([len(b) for b in task.bags]), labels, strict=True)
     ]
-    held_out = DEFAULTS._held_out(task.y)
+    held_out = set_aside(task.y, np.arange(len(task.y)), DEFAULTS.validation_fraction, DEFAULTS._rng())
     learned, measured = (
         DataLoader(
             [bags[row] for row in np.flatnonzero(side)], batch_size, shuffle=True, collate_fn=collate_fn

@@ -25,6 +25,13 @@ def needs(condition, reason):
         pytest.skip(reason, allow_module_level=True)
 
 
+def classifier_ids():
+    """The methods that learn classes from bags alone."""
+    from milrun.methods.core.catalogue import method_class, method_ids
+
+    return [each for each in method_ids("classes") if not method_class(each).needs_covariates]
+
+
 def needs_extra_of(method):
     needs(method.extra is None or find_spec(method.extra), f"needs the extra {method.extra}")
 

@@ -17,6 +17,12 @@ from milrun.experiment.config.schema import BaselineEntry, Config, DatasetEntry,
 
 STORED = Path(__file__).parent / "stored"
 PINS = sorted(STORED.glob("*/interface.json"))
+# The changelog says why each of these defaults changed.
+CHANGED_DEFAULTS = {
+    "methods: milr: sharpness=3.0",
+    "methods: miforest: n_rounds=11",
+    "methods: miforest: cooling=0.5",
+}
 ESTIMATOR_CALLS = (
     "fit",
     "predict",
@@ -98,4 +104,4 @@ def test_nothing_that_was_released_is_gone(pin, current):
         for item in items
         if item not in current[kind].get(owner, [])
     ]
-    assert gone == []
+    assert set(gone) <= CHANGED_DEFAULTS

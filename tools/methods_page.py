@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import fields
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ from tabulate import tabulate
 
 from milrun.files import atomic_write
 from milrun.methods.core.base import BagClassifier
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import method_class, method_classes, method_ids
 from milrun.methods.core.docstrings import docstring_sections, parameter_meanings
+from milrun.methods.core.method import BagMethod
 from milrun.reporting.origins import ORIGINS
 
 _ENTRIES = re.compile(r"(?<=<!-- entries -->\n).*(?=<!-- /entries -->)", re.DOTALL)
+_TARGETS = {"number": "a number", "survival": "a survival time"}
 
 
 def _axis(values: list[Any]) -> str:
@@ -27,9 +30,11 @@ def _axis(values: list[Any]) -> str:
     return ", ".join(f"{value:.4g}" if isinstance(value, float) else str(value) for value in values)
 
 
-def _entry(kind: type[BagClassifier], common: dict[str, str]) -> str:
-    sections, meanings = docstring_sections(kind), parameter_meanings(kind)
-    defaults = {parameter.name: parameter.default for parameter in fields(BagClassifier)}
+def _parameters(kind: type[BagMethod], known: type[BagMethod], common: dict[str, str]) -> str:
+    """A table of those whose default or grid is not that of `known`."""
+    meanings = parameter_meanings(kind)
+    defaults = {parameter.name: parameter.default for parameter in fields(known)}
+    tuned = [name for name, values in kind.default_grid.items() if values != known.default_grid.get(name)]
     rows = [
         (
             f"`{parameter.name}`",
@@ -40,21 +45,41 @@ def _entry(kind: type[BagClassifier], common: dict[str, str]) -> str:
             else meanings.get(parameter.name, ""),
         )
         for parameter in fields(kind)
-        if parameter.name in kind.default_grid or defaults.get(parameter.name, ...) != parameter.default
+        if parameter.name in tuned or defaults.get(parameter.name, ...) != parameter.default
     ]
     table = ["| Parameter | Default | Grid | Meaning |", "|---|---|---|---|"]
     table += ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join(table) if rows else ""
+
+
+def _other_target(kind: type[BagMethod], earlier: type[BagMethod], common: dict[str, str]) -> list[str]:
+    """Only what differs from the method's form that was described before it."""
+    lead = " ".join(docstring_sections(kind)[""].split())
+    return [f"For {_TARGETS[kind.head]}, `{kind.__name__}`: {lead}", _parameters(kind, earlier, common)]
+
+
+def _entry(method_id: str, common: dict[str, str]) -> str:
+    forms = method_classes(method_id)
+    kind, sections = forms[0], docstring_sections(forms[0])
+    departures = dict.fromkeys(text for form in forms for text in form.departures)
     parts = [
         f"### {kind.id}",
         sections[""].strip(),
         f"*{kind.reference}*",
-        "\n".join(table) if rows else "",
+        _parameters(kind, BagClassifier, common),
         sections["Notes"].strip(),
-        "\n".join(["Departures and choices of ours:", *(f"- {each}" for each in kind.departures)])
-        if kind.departures
+        *(part for earlier, form in pairwise(forms) for part in _other_target(form, earlier, common)),
+        "\n".join(["Departures and choices of ours:", *(f"- {each}" for each in departures)])
+        if departures
         else "",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def _for_targets(method_id: str, ability: str) -> str:
+    forms = method_classes(method_id)
+    able = [form.head for form in forms if getattr(form, ability)]
+    return "yes" if len(able) == len(forms) else ", ".join(able) or "no"
 
 
 def entries() -> str:
@@ -65,14 +90,18 @@ def entries() -> str:
             kind.title,
             f"`{kind.__name__}`",
             ORIGINS[kind.origin],
-            "yes" if kind.scores_instances else "no",
+            ", ".join(form.head for form in method_classes(kind.id)),
+            _for_targets(kind.id, "scores_instances"),
+            _for_targets(kind.id, "accepts_covariates"),
+            _for_targets(kind.id, "accepts_sample_weight"),
             "yes" if kind.accepts_sparse else "made dense",
         )
         for kind in kinds
     ]
-    table = tabulate(overview, ["Id", "Shown as", "Class", "Kind", "Scores instances", "Sparse"], "github")
+    abilities = ["Targets", "Scores instances", "Covariates", "`sample_weight`", "Sparse"]
+    table = tabulate(overview, ["Id", "Shown as", "Class", "Kind", *abilities], "github")
     common = parameter_meanings(method_class("oracle-svm"))  # explained once, at the top of the page
-    return "\n\n".join([table, *(_entry(kind, common) for kind in kinds)]) + "\n"
+    return "\n\n".join([table, *(_entry(kind.id, common) for kind in kinds)]) + "\n"
 
 
 def updated(page: str) -> str:

@@ -18,13 +18,15 @@ import pandas as pd
 from scipy import sparse
 
 import milrun
+from milrun.data.bags import Bags
 from milrun.data.bagset import BagSet
 from milrun.data.catalogue.entries import dataset_names, find_dataset
+from milrun.data.targets.survival import survival_array
 from milrun.evaluation.measures import SCORES
 from milrun.evaluation.search import search
 from milrun.experiment.config.loading import load_config
 from milrun.experiment.planning import versions
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import method_class, method_classes, method_ids
 from milrun.methods.core.rules import Flag
 from milrun.resources import packaged
 
@@ -87,6 +89,24 @@ def _estimator(method_id: str, params: dict[str, Any]) -> Any:
     return model.set_params(**{name: size for name, size in _SCALED_DOWN.items() if hasattr(model, name)})
 
 
+def _with_covariates(bags: list[Any]) -> Bags:
+    """Each bag's covariates are two features of its first instance."""
+    return Bags.of(bags).changed(bags, covariates=pd.DataFrame([[bag[0, 1], bag[0, 2]] for bag in bags]))
+
+
+def _valued_outputs(method_id: str, head: str, has_covariates: bool) -> Outputs:
+    bags, new = training_bags()[0], sliding_bags()
+    values = np.array([bag[:, 1].max() for bag in bags])
+    y = values if head == "number" else survival_array(np.arange(len(bags)) % 4 > 0, np.ceil(8 - values))
+    if has_covariates:
+        bags, new = _with_covariates(bags), _with_covariates(new)
+    model = _estimator(method_id, {"target": head}).fit(bags, y)
+    outputs: Outputs = {"predictions": _sample(model.predict(new))}
+    if model.scores_instances:
+        outputs["instance scores"] = _sample(np.concatenate(model.instance_scores(new)))
+    return outputs
+
+
 def _fitted_outputs(method_id: str, params: dict[str, Any], form: str = "two classes") -> Outputs:
     bags, y, truth = training_bags(3 if form in ("three classes", "several labels") else 2)
     new = sliding_bags(5 * TEST_BAGS if form in ("sparse", "weak signal") else TEST_BAGS)
@@ -98,6 +118,8 @@ def _fitted_outputs(method_id: str, params: dict[str, Any], form: str = "two cla
     if form == "several labels":
         y = np.column_stack([y == 0, y == 1, y > 0]).astype(int)
     model = _estimator(method_id, params)
+    if model.needs_covariates:
+        bags, new = _with_covariates(bags), _with_covariates(new)
     model.fit(bags, y, **({"instance_labels": truth} if model.needs_instance_labels else {}))
     outputs: Outputs = {
         "scores": _sample(model.decision_function(new)),
@@ -138,6 +160,20 @@ def _choices(annotation: Any) -> list[Any]:
 
 
 def _method_subject(method_id: str) -> Subject:
+    """All forms of a method share the version of its first."""
+    probes: dict[str, Callable[[], Outputs]] = {}
+    for kind in method_classes(method_id):
+        if kind.head == "classes":
+            probes |= _classifier_probes(method_id)
+            continue
+        if not kind.needs_covariates:
+            probes[kind.head] = partial(_valued_outputs, method_id, kind.head, False)
+        if kind.accepts_covariates:
+            probes[f"{kind.head} with covariates"] = partial(_valued_outputs, method_id, kind.head, True)
+    return Subject(method_class(method_id).version, probes)
+
+
+def _classifier_probes(method_id: str) -> dict[str, Callable[[], Outputs]]:
     kind = method_class(method_id)
     forms = [
         "two classes",
@@ -157,10 +193,10 @@ def _method_subject(method_id: str) -> Subject:
     grid = {
         name: values[(len(values) - 1) // 2 :][:2] for name, values in list(kind.default_grid.items())[-2:]
     }
-    if any(len(values) > 1 for values in grid.values()):
+    if any(len(values) > 1 for values in grid.values()) and not kind.needs_covariates:
         name = "; ".join(f"{axis} {pd.Series(values).round(6).tolist()}" for axis, values in grid.items())
         probes[f"search of {name}"] = partial(_search_outputs, method_id, grid)
-    return Subject(kind.version, probes)
+    return probes
 
 
 def _fingerprint(data: BagSet) -> list[float]:

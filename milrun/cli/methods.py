@@ -23,10 +23,12 @@ def _value(value: Any) -> str:
 
 
 def _abilities(method: Any) -> str:
-    abilities = {
-        "bags": True,
+    from milrun.methods.core.catalogue import method_classes
+
+    abilities = {each.head: True for each in method_classes(method.id)} | {
         "instances": method.scores_instances,
         "sparse": method.accepts_sparse,
+        "covariates": method.accepts_covariates,
         "needs true instance labels": method.needs_instance_labels,
     }
     return ", ".join(name for name, has in abilities.items() if has)
@@ -42,7 +44,8 @@ def _listing(methods: list[Any]) -> str:
     table = tabulate(rows, ["id", "shown as", "abilities", "paper"], maxcolwidths=[None, None, 24, 64])
     return (
         f"{table}\n\n"
-        "bags: classifies bags; instances: also finds key instances; sparse: keeps sparse data sparse.\n"
+        "classes, number, survival: what it predicts of a bag; instances: it also scores instances;\n"
+        "sparse: it keeps sparse data sparse; covariates: it can use facts about whole bags.\n"
         "* departs from its paper. `milrun methods ID` says how, and gives parameters and the default grid."
     )
 
@@ -79,13 +82,27 @@ def _details(method: Any) -> str:
     return "\n\n".join(filter(None, sections))
 
 
+def _other_target(method: Any) -> str:
+    from milrun.methods.core.docstrings import docstring_sections
+
+    defaults = ", ".join(f"{name}={_value(value)}" for name, value in method().get_params().items())
+    lines = [
+        f"For the target {method.head!r}, milrun.methods.{method.__name__}:",
+        _wrapped(" ".join(docstring_sections(method)[""].split()), "  "),
+        _wrapped(f"Parameters: {defaults}", "  ", "    "),
+        f"  Tuned: {', '.join(method.default_grid) or 'nothing'}",
+    ]
+    return "\n".join(lines)
+
+
 @click.command("methods")
 @click.argument("method_id", metavar="[ID]", required=False)
 def command(method_id: str | None) -> None:
     """List the methods with their papers and abilities, or give one's parameters and default grid."""
-    from milrun.methods.core.catalogue import method_class, method_ids
+    from milrun.methods.core.catalogue import method_class, method_classes, method_ids
 
     if method_id is None:
         click.echo(_listing([method_class(known) for known in method_ids()]))
     else:
-        click.echo(_details(method_class(method_id)))
+        first, *others = method_classes(method_id)
+        click.echo("\n\n".join([_details(first), *map(_other_target, others)]))

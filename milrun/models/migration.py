@@ -107,6 +107,11 @@ def _keep_first_ways_of_describing(part: Part) -> None:
         part.values |= {"featuriser": "centrist", "stretches_each": True, "every_page": False}
 
 
+def _keep_miforests_annealing(part: Part) -> None:
+    if (part.type, part.name) == ("method", "miforest"):
+        part.params["annealing"] = "margin"
+
+
 # (the version of the format that brought a change, the step that makes it), in order.
 _STEPS: list[tuple[int, Callable[[Part], None]]] = [
     (3, _keep_first_ways_of_describing),
@@ -115,4 +120,5 @@ _STEPS: list[tuple[int, Callable[[Part], None]]] = [
     (3, _gather_intake),
     (3, _keep_ored_lrs_bag_rule),
     (3, _count_miml_knns_references),
+    (3, _keep_miforests_annealing),
 ]

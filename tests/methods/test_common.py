@@ -20,7 +20,7 @@ from milrun.evaluation.grids import all_cells, point_at, thin_grid
 from milrun.methods.core.catalogue import check_parameter, method_class, method_ids
 from milrun.methods.core.sweep import Sweep
 from milrun.numerics import memory
-from tests.conftest import needs_extra_of
+from tests.conftest import classifier_ids, needs_extra_of
 
 pytestmark = pytest.mark.filterwarnings("ignore", "error::RuntimeWarning")
 
@@ -55,7 +55,7 @@ BAGS, Y, TRUTH = make_bags([0, 1] * 20)
 NEW_BAGS, NEW_Y, NEW_TRUTH = make_bags([0, 1] * 15, seed=1)
 
 
-@pytest.fixture(params=method_ids())
+@pytest.fixture(params=classifier_ids())
 def method(request):
     needs_extra_of(method_class(request.param))
     return milrun.make_method(request.param, random_state=0)
@@ -145,7 +145,9 @@ def test_takes_the_bags_under_either_name(method):
 
 
 @pytest.mark.parametrize(
-    "method", [each for each in method_ids() if hasattr(method_class(each)(), "predict_proba")], indirect=True
+    "method",
+    [each for each in classifier_ids() if hasattr(method_class(each)(), "predict_proba")],
+    indirect=True,
 )
 @pytest.mark.parametrize("classes", [[0, 1], [1, 2, 3]])
 def test_probabilities_follow_the_order_of_the_classes(method, classes):
@@ -159,7 +161,9 @@ def test_probabilities_follow_the_order_of_the_classes(method, classes):
 
 
 @pytest.mark.parametrize(
-    "method", [each for each in method_ids() if hasattr(method_class(each)(), "predict_proba")], indirect=True
+    "method",
+    [each for each in classifier_ids() if hasattr(method_class(each)(), "predict_proba")],
+    indirect=True,
 )
 @pytest.mark.parametrize("kind", ["two classes", "more classes", "a background", "several labels"])
 def test_labels_agree_with_probabilities(method, kind):
@@ -178,6 +182,32 @@ def test_labels_agree_with_probabilities(method, kind):
     else:
         of_the_label = probabilities[labels[:, None] == model.classes_]
         assert of_the_label == pytest.approx(probabilities.max(axis=1))
+
+
+def able_to(ability):
+    ids = [each for each in method_ids("classes") if getattr(method_class(each), ability)]
+    return pytest.mark.parametrize("method", ids, indirect=True)
+
+
+@able_to("accepts_sample_weight")
+def test_bags_of_no_weight_teach_nothing(method):
+    misleading, y, _ = make_bags([0, 1] * 30, seed=2)
+    bags, weights = BAGS + misleading, np.repeat([1.0, 0.0], [40, 60])
+    given, new = ({"covariates": each if method.needs_covariates else None} for each in (np.r_[Y, y], NEW_Y))
+    model = clone(method).fit(bags, np.r_[Y, 1 - y], sample_weight=weights, **given)
+    assert np.mean(model.predict(NEW_BAGS, **new) == NEW_Y) >= 0.85
+
+
+@able_to("accepts_covariates")
+@pytest.mark.parametrize("classes", [[0, 1], [1, 2, 3]])
+def test_covariates_tell_what_the_bags_do_not(method, classes):
+    y, bags, new_bags = (
+        np.array(classes * 16),
+        *(make_bags([0] * 16 * len(classes), seed)[0] for seed in (0, 1)),
+    )
+    covariates = {"site": [f"site {label}" for label in y], "age": np.arange(len(y)) // len(classes)}
+    model = clone(method).fit(bags, y, covariates=covariates)
+    assert np.mean(model.predict(new_bags, covariates=covariates) == y) >= 0.85
 
 
 def test_repeatable_picklable_and_unchanged_by_prediction(method):

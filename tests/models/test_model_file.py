@@ -12,11 +12,10 @@ from sklearn.svm import SVC
 
 from milrun import load_dataset, load_model, make_method, save_model
 from milrun.errors import MilrunError
-from milrun.methods import method_ids
 from milrun.models import model_file
 from milrun.models.model_encoding import Decoder, Encoder
 from milrun.numerics.state import State
-from tests.conftest import needs_extra_of
+from tests.conftest import classifier_ids, needs_extra_of
 
 TOY = load_dataset("gaussians", bags_per_class=9)
 NEW_BAGS = load_dataset("gaussians", seed=1).bags
@@ -39,7 +38,7 @@ def outputs(model, bags):
 
 
 @pytest.mark.parametrize("case", ["positive class first", "sparse", "three classes"])
-@pytest.mark.parametrize("method_id", method_ids())
+@pytest.mark.parametrize("method_id", classifier_ids())
 def test_every_method_predicts_identically_after_loading(method_id, case, tmp_path):
     bags, new_bags, y = TOY.bags, NEW_BAGS, np.where(TOY.y, "musk", "non-musk")
     if case == "sparse":

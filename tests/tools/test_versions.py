@@ -39,7 +39,7 @@ def test_unchanged_code_passes_with_data_that_is_rounded_otherwise(name, monkeyp
     assert faults(name) == ""
 
 
-@pytest.mark.parametrize("method", method_ids())
+@pytest.mark.parametrize("method", method_ids("classes"))
 def test_a_bag_threshold_of_one_half_is_caught(method, moved_threshold):
     needs_extra_of(method_class(method))
     name = f"method {method}"

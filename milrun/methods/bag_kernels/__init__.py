@@ -1,4 +1,4 @@
-"""SVMs on whole bags, through a kernel between bags or one vector per bag."""
+"""Models of whole bags, through a kernel between bags or one vector per bag."""
 
 METHODS = {
     "mi-kernel": "mi_kernel.MIKernel",
@@ -7,4 +7,18 @@ METHODS = {
     "mind": "mind.MInD",
     "mivlad": "mivlad.MIVLAD",
     "simple-mi": "simple_mi.SimpleMI",
+}
+HEADS = {
+    "number": {
+        "mi-kernel": "mi_kernel.MIKernelRegressor",
+        "mifv": "mifv.MIFVRegressor",
+        "mivlad": "mivlad.MIVLADRegressor",
+        "simple-mi": "simple_mi.SimpleMIRegressor",
+    },
+    "survival": {
+        "mi-kernel": "mi_kernel.MIKernelSurvival",
+        "mifv": "mifv.MIFVSurvival",
+        "mivlad": "mivlad.MIVLADSurvival",
+        "simple-mi": "simple_mi.SimpleMISurvival",
+    },
 }

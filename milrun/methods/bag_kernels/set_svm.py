@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 
 from milrun.errors import NotEnoughMemoryError
+from milrun.methods.bag_kernels.covariates import covariate_factor
 from milrun.methods.core.base import BagClassifier
+from milrun.methods.core.linear_heads import covariates_of
 from milrun.methods.core.packed import MOST_CACHED_POINTS, Anchors, PackedBags
 from milrun.methods.core.rules import ClassWeight, Positive
 from milrun.methods.core.svm import fit_bag_svm
@@ -57,6 +59,7 @@ class SetKernelSVM(BagClassifier):
     """
 
     scores_instances = False
+    accepts_covariates = accepts_sample_weight = True
     _handles_many_classes = True  # one against the rest, on one kernel
 
     C: Positive = 16.0
@@ -77,17 +80,26 @@ class SetKernelSVM(BagClassifier):
         gamma = float(self.gamma or self.relative_gamma / bags.mean_squared_distance)
         key = (self.id, gamma, self.normalisation, self._weighting())
         self.bags_, kernel = bags.shared("set kernel", key, lambda: self._training_kernel(bags, gamma))
+        variance = bags.shared("variance", key, lambda: kernel.diagonal().mean() - kernel.mean())
+        factor = covariate_factor(covariates_of(bags), variance)
+        covariates = factor * covariates_of(bags)
+
+        def with_covariates() -> np.ndarray:
+            return kernel + covariates @ covariates.T if covariates.size else kernel
+
         problems = [train] if train.n_classes == 2 else map(train.against_rest, range(train.n_classes))
-        solutions = [fit_bag_svm(each, key, lambda: kernel, self.C, self.class_weight) for each in problems]
+        solutions = [fit_bag_svm(each, key, with_covariates, self.C, self.class_weight) for each in problems]
         if train.n_classes == 2:
             self.dual_coef_, self.intercept_ = solutions[0].beta, np.float64(solutions[0].intercept)
         else:
             self.dual_coef_ = np.column_stack([solution.beta for solution in solutions])
             self.intercept_ = np.array([solution.intercept for solution in solutions])  # type: ignore[assignment]
+        self.covariate_coef_ = factor * covariates.T @ self.dual_coef_
 
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
         kernel = bags.work_for(self.bags_).shared("to training bags", None, lambda: self._kernel_to(bags))
-        return kernel @ self.dual_coef_ + self.intercept_
+        scores = kernel @ self.dual_coef_ + self.intercept_
+        return scores if bags.covariates is None else scores + bags.covariates @ self.covariate_coef_
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
         """Keep the support bags only."""
@@ -107,11 +119,7 @@ class SetKernelSVM(BagClassifier):
     def _training_kernel(self, bags: PackedBags, gamma: float) -> tuple[WeightedBags, np.ndarray]:
         sets = membership(bags.index, bags.offsets, self._averaging_weights(bags, gamma), bags.n_points)
         points = Anchors(bags.points, np.arange(bags.n_points))
-        table = bags.cached_distances(points)
-        if table is None:
-            kernel = set_sums(fast_tiles(bags.points, gamma), gamma, sets, size=tile_size(bags.points))
-        else:
-            kernel = set_sums(table_tiles(table), gamma, sets)
+        kernel = kernel_among(bags, sets, gamma)
         if self.normalisation == "unit":
             factors = kernel.diagonal() ** -0.5
             kernel *= factors
@@ -127,16 +135,33 @@ class SetKernelSVM(BagClassifier):
         weights = self._averaging_weights(bags, gamma)
         if self.normalisation == "unit":
             weights /= np.sqrt(sums_within(distances_within(bags), bags.offsets, weights, gamma))[bags.bag_of]
-        sets = membership(bags.index, bags.offsets, weights, bags.n_points)
-        table = bags.cached_distances(known.points)
-        if table is not None:
-            return set_sums(table_tiles(table), gamma, known.weights, sets).T
-        points = known.points.matrix
-        return set_sums(exact_tiles(points, bags.points), gamma, known.weights, sets, tile_size(points)).T
+        return kernel_between(known, bags, weights)
 
     def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
-        table = 4 * n_instances**2 if n_instances <= MOST_CACHED_POINTS else 0  # in a search
-        return table + 24 * n_bags**2 + 16 * n_instances * n_features + 24 * n_instances**2 // n_bags
+        return kernel_memory(n_bags, n_instances, n_features) + 24 * n_instances**2 // n_bags
+
+
+def kernel_among(bags: PackedBags, sets: Any, gamma: float) -> np.ndarray:
+    """Between the bags, whose points have the weights of `sets`: a sparse (n_points, n_bags) matrix."""
+    table = bags.cached_distances(Anchors(bags.points, np.arange(bags.n_points)))
+    if table is None:
+        return set_sums(fast_tiles(bags.points, gamma), gamma, sets, size=tile_size(bags.points))
+    return set_sums(table_tiles(table), gamma, sets)
+
+
+def kernel_between(known: WeightedBags, bags: PackedBags, weights: np.ndarray) -> np.ndarray:
+    """(n_bags, n_known), given the weight of each of the bags' instances."""
+    sets = membership(bags.index, bags.offsets, weights, bags.n_points)
+    table = bags.cached_distances(known.points)
+    if table is not None:
+        return set_sums(table_tiles(table), known.gamma, known.weights, sets).T
+    points = known.points.matrix
+    return set_sums(exact_tiles(points, bags.points), known.gamma, known.weights, sets, tile_size(points)).T
+
+
+def kernel_memory(n_bags: int, n_instances: int, n_features: int) -> int:
+    table = 4 * n_instances**2 if n_instances <= MOST_CACHED_POINTS else 0  # in a search
+    return table + 24 * n_bags**2 + 16 * n_instances * n_features
 
 
 def distances_within(bags: PackedBags) -> np.ndarray:

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
+from milrun.methods.bag_kernels.covariates import covariate_factor
 from milrun.methods.core.embedding import BagEmbedding
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.svm import InstanceSVM
 from milrun.methods.core.training import TrainingSet
+from milrun.numerics.distances import Matrix
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -29,6 +32,7 @@ class VectorSVM(BagEmbedding, InstanceSVM):
     """
 
     scores_instances = False
+    accepts_covariates = accepts_sample_weight = True
     _dense_scaling = "minmax"
 
     kernel: Literal["rbf", "linear"] = "rbf"
@@ -38,21 +42,36 @@ class VectorSVM(BagEmbedding, InstanceSVM):
         raise NotImplementedError
 
     def _fit(self, train: TrainingSet) -> None:
+        self.embedding_dim_ = self._vectors(train.bags).n_features
+        if (covariates := train.bags.covariates) is not None:
+            variance = self._vectors(train.bags).mean_squared_distance / 2
+            self.covariate_factor_ = covariate_factor(covariates, variance)
         vectors = self._as_instances(train.bags)
-        problem = train.shared("vectors", vectors, lambda: TrainingSet(vectors, train.y, train.names))
-        problem.doubts = train.doubts
+        problem = train.shared("vectors", vectors, lambda: train.on(vectors))
         self._fit_svm_along_C(problem, None, lambda: (train.positive, ~train.positive))
-        self.embedding_dim_ = vectors.n_features
 
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
         return self.svm_(self._as_instances(bags))
 
-    def _as_instances(self, bags: PackedBags) -> PackedBags:
-        def embed() -> PackedBags:
-            offsets = np.arange(bags.n_bags + 1)
-            return PackedBags(self._embed(bags), offsets[:-1], offsets, bags.reused)
+    def _vectors(self, bags: PackedBags) -> PackedBags:
+        return bags.shared(
+            "vectors", self._embedding_key(), lambda: _one_each(self._embed(bags), bags.reused)
+        )
 
-        return bags.shared("vectors", self._embedding_key(), embed)
+    def _as_instances(self, bags: PackedBags) -> PackedBags:
+        """The vectors, followed by any covariates."""
+        vectors, covariates = self._vectors(bags), bags.covariates
+        if covariates is None:
+            return vectors
+
+        def join() -> PackedBags:
+            parts = [vectors.points, self.covariate_factor_ * covariates]
+            is_sparse = sparse.issparse(vectors.points)
+            return _one_each(
+                sparse.csr_array(sparse.hstack(parts)) if is_sparse else np.hstack(parts), bags.reused
+            )
+
+        return vectors.shared("with covariates", self.covariate_factor_, join)
 
     def _embedding_parts(self) -> list[Any]:
         """The vectors do not depend on the labels, so one part speaks for all."""
@@ -60,3 +79,8 @@ class VectorSVM(BagEmbedding, InstanceSVM):
 
     def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
         return super()._working_memory(n_bags, n_bags, n_features) + 16 * n_bags * n_features
+
+
+def _one_each(vectors: Matrix, reused: bool) -> PackedBags:
+    offsets = np.arange(vectors.shape[0] + 1)
+    return PackedBags(vectors, offsets[:-1], offsets, reused)

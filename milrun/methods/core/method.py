@@ -58,6 +58,7 @@ class BagMethod(FittedAttributes, BaseEstimator):
     departures: ClassVar[tuple[str, ...]] = ()
     scores_instances: ClassVar[bool] = True
     needs_instance_labels: ClassVar[bool] = False
+    needs_covariates: ClassVar[bool] = False
     accepts_instance_labels: ClassVar[bool] = False  # as `train.truth`
     accepts_covariates: ClassVar[bool] = False  # as `bags.covariates`
     accepts_sample_weight: ClassVar[bool] = False  # as `train.weights`

@@ -108,8 +108,8 @@ def fit_bag_svm(
     """An SVM with one point per bag. `depends_on` holds the parameters that the kernel depends on."""
 
     def weights() -> tuple[np.ndarray, np.ndarray]:
-        negative, positive = train.class_weights(class_weight)
-        return positive * train.positive, negative * ~train.positive
+        costs = train.bag_weights(class_weight)
+        return costs * train.positive, costs * ~train.positive
 
     def start() -> tuple[Kernel, dict[str, Solution]]:
         return Kernel.precomputed(make_kernel()), {}
@@ -224,8 +224,9 @@ class InstanceSVM(KernelMachine):
     ) -> tuple[np.ndarray, np.ndarray]:
         """How much each distinct point counts as a positive and as a negative, from masks of instances."""
         bags = train.bags
+        own = 1.0 if train.weights is None else train.weights[bags.bag_of]
         as_positive, as_negative = (
-            np.bincount(bags.index, mask, bags.n_points) for mask in (positive, negative)
+            np.bincount(bags.index, own * mask, bags.n_points) for mask in (positive, negative)
         )
         weights = train.class_weights(self.class_weight, [as_negative.sum(), as_positive.sum()])
         return weights[1] * as_positive, weights[0] * as_negative

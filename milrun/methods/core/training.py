@@ -94,6 +94,11 @@ class TrainingSet(SharedWork):
         in_class = self.label_matrix
         return weights * (self.stands_for @ in_class) / in_class.sum(axis=0).clip(1) / self.stands_for.mean()
 
+    def bag_weights(self, class_weight: Any = None) -> np.ndarray:
+        """Each bag's weight: the user's, times that of its class if it has one."""
+        own = np.ones(len(self.y)) if self.weights is None else self.weights
+        return own * self.class_weights(class_weight)[self.y] if self.n_classes else own
+
     def warn(self, message: str, category: type[Warning] = MilrunWarning) -> None:
         """Have `fit` issue this warning once. A search does not: its poor grid points simply lose."""
         self.doubts[message] = category

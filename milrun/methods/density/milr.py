@@ -65,6 +65,7 @@ class MILR(BagClassifier):
         "The softmax sharpens with the bag's size, where the paper's α is fixed.",
         "Under noisy-or the intercept starts where a bag of mean size has even odds, not at 0.",
     )
+    accepts_sample_weight = True
     default_grid: ClassVar = {"pooling": ["softmax", "noisy-or"], "penalty": [0.25, 2.0, 16.0]}
 
     pooling: Literal["softmax", "noisy-or"] = "softmax"
@@ -99,7 +100,7 @@ class MILR(BagClassifier):
     ) -> tuple[float, np.ndarray]:
         """The loss and its gradient. `theta` is the weights of `columns`, then the intercept."""
         bags, weights = train.bags, np.bincount(columns, theta[:-1], train.bags.n_features)
-        signs, costs = 2.0 * train.y - 1, train.class_weights(self.class_weight)[train.y]
+        signs, costs = 2.0 * train.y - 1, train.bag_weights(self.class_weight)
         odds, slopes = self._pool(bags.instances @ weights + theta[-1], bags.offsets)
         loss = self.penalty * weights @ weights - costs @ log_expit(signs * odds)
         pulls = slopes * np.repeat(-costs * signs * expit(-signs * odds), bags.sizes)

@@ -62,6 +62,7 @@ class VGPMIL(BagClassifier):
         "The length scale is tuned around the data's own; their default is 1.",
         "k-means sees at most 2,000 instances of each class.",
     )
+    accepts_sample_weight = True
     accepts_sparse = False
     default_grid: ClassVar = {"relative_length_scale": [0.35, 0.5, 0.7, 1.0]}
 
@@ -103,7 +104,7 @@ class VGPMIL(BagClassifier):
         bags, rng = train.bags, self._rng(1)
         pi, xi = rng.uniform(0, 0.1, bags.n_instances), rng.normal(size=bags.n_instances)
         pulls = np.where(train.in_positive_bag, _LOG_H, -_LOG_H)
-        weights = train.class_weights(self.class_weight)[train.y][bags.bag_of]
+        weights = train.bag_weights(self.class_weight)[bags.bag_of]
         unexplained = np.maximum(1 - np.einsum("ij,ij->j", features, features), _JITTER)
         for _ in range(self.n_iter):
             weighted = features * np.sqrt(weights * (expit(xi) - 0.5) / xi)

@@ -6,3 +6,9 @@ METHODS = {
     "milboost": "milboost.MILBoost",
     "pooled-trees": "pooled_trees.PooledTrees",
 }
+HEADS = {
+    "number": {
+        "instance-trees": "tree_regressors.InstanceTreesRegressor",
+        "pooled-trees": "tree_regressors.PooledTreesRegressor",
+    },
+}

@@ -44,6 +44,7 @@ class MIForest(BagClassifier):
     threshold : float or None
         With two classes, an instance is positive when its posterior is above this. None takes the value
         that classifies the most training bags correctly, by their instances' out-of-bag posteriors.
+        With groups, the trees' bootstrap samples take each whole or not at all.
     class_weight : dict, "balanced" or None
         Weights of the bags of each class, in the trees and for the threshold.
 
@@ -73,6 +74,7 @@ class MIForest(BagClassifier):
         "With two classes, negative bags stay negative and the threshold is chosen on out-of-bag scores "
         "of the training bags.",
     )
+    accepts_sample_weight = True
     accepts_sparse = False
 
     _dense_scaling = "none"
@@ -93,8 +95,9 @@ class MIForest(BagClassifier):
         bags, rng = train.bags, self._rng()
         binned = bags.shared("binned instances", None, lambda: bin_features(bags.instances))
         inherited = train.y[bags.bag_of]
-        bag_weights = train.class_weights(self.class_weight)[train.y]
-        samples = [bootstrap(inherited, rng) * bag_weights[bags.bag_of] for _ in range(self.n_estimators)]
+        bag_weights = train.bag_weights(self.class_weight)
+        draws = [self._draws(train, rng) for _ in range(self.n_estimators)]
+        samples = [each * bag_weights[bags.bag_of] for each in draws]
         n_tried = max(1, np.sqrt(len(binned.features))) if self.max_features == "sqrt" else self.max_features
         shape = (train.n_classes, int(n_tried), int(self.max_depth))
 
@@ -121,8 +124,18 @@ class MIForest(BagClassifier):
 
         self.threshold_ = self.threshold if train.n_classes == 2 else None
         if train.n_classes == 2 and self.threshold is None:
-            pooled = self._pooled(bags, out_of_bag_posterior(binned, trees, samples)[:, 1])
+            pooled = self._pooled(bags, out_of_bag_posterior(binned, trees, draws)[:, 1])
             self.threshold_ = most_accurate_threshold(pooled, train.positive, bag_weights)
+
+    @staticmethod
+    def _draws(train: TrainingSet, rng: np.random.Generator) -> np.ndarray:
+        """How often a tree draws each instance. Groups go whole, so that out of bag means unrelated."""
+        weighs = train.bag_weights() > 0
+        if not train.has_groups:
+            return bootstrap((2 * train.y + weighs)[train.bags.bag_of], rng)
+        first = np.unique(train.groups, return_index=True)[1]
+        strata = 2 * train.y[first] + (np.bincount(train.groups, weighs) > 0)
+        return bootstrap(strata, rng)[train.groups[train.bags.bag_of]]
 
     def _instance_scores(self, bags: PackedBags) -> np.ndarray:
         posterior = self.forest_.posterior(bags.points)[bags.index]

@@ -54,6 +54,7 @@ class MILBoost(BagClassifier):
         "Decision stumps on the given features, added to a constant that gives a bag of mean size even odds.",
         "Steps are at most 4, and shrunk by a learning rate.",
     )
+    accepts_sample_weight = True
     accepts_sparse = False
     default_grid: ClassVar = {"learning_rate": [0.25, 1.0], "n_estimators": [25, 50, 100, 200]}
 
@@ -68,7 +69,7 @@ class MILBoost(BagClassifier):
         booster = train.shared(
             "booster",
             (self.learning_rate, self.class_weight),
-            lambda: Booster(train, train.class_weights(self.class_weight)[train.y], self.learning_rate),
+            lambda: Booster(train, train.bag_weights(self.class_weight), self.learning_rate),
         )
         stumps = booster.first(self.n_estimators)
         self.features_ = np.array([stump.feature for stump in stumps], dtype=np.int64)

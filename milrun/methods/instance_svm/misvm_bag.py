@@ -64,6 +64,7 @@ class BagMISVM(PointSVM):
     departures = (
         "The paper reports a linear, a polynomial and an RBF kernel separately; a search chooses one.",
     )
+    accepts_sample_weight = True
     default_grid: ClassVar = {
         "kernel": ["rbf", "linear"],
         "relative_gamma": powers_of_two(-1, 3, 2),
@@ -121,7 +122,7 @@ class BagMISVM(PointSVM):
             np.concatenate([bags.n_points + positive, bags.index[negative]]),
             np.repeat([1.0, -1.0], [len(positive), len(negative)]),
             np.concatenate([positive, bags.bag_of[negative]]),
-            self.C * train.class_weights(self.class_weight)[train.y],
+            self.C * train.bag_weights(self.class_weight),
         )
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:

@@ -31,6 +31,7 @@ class SIL(InstanceSVM):
     reference = (
         "Ray and Craven. Supervised versus multiple instance learning: an empirical comparison. ICML 2005."
     )
+    accepts_sample_weight = True
     default_grid: ClassVar = {"relative_gamma": powers_of_two(0, 4, 2), "C": powers_of_two(-1, 3, 2)}
 
     C: Positive = 0.5

@@ -23,9 +23,10 @@ class MIMLKNN(BagClassifier):
     Under the average Hausdorff distance, it counts each label among the bag's nearest training bags and
     among the training bags that have it among their own nearest. Least squares maps the counts to labels.
 
-    No training bag counts itself, so counts that spanned most bags would show its own label as the rarer one.
-    They reach a quarter of the bags at most. Where a label's bags still see no more of it than the others do,
-    or are fewer than 3, its weights are learned from counts in which each bag is its own neighbour.
+    No training bag counts itself or its group, so counts that spanned most bags would show its own label as
+    the rarer one. They reach a quarter of the other bags at most.
+    Where a label's bags still see no more of it than the others do, or are fewer than 3, its weights are
+    learned from counts in which each bag is its own neighbour.
 
     Parameters
     ----------
@@ -66,9 +67,9 @@ class MIMLKNN(BagClassifier):
     def _fit(self, train: TrainingSet) -> None:
         bags = train.bags
         self.training_bags_, self.training_labels_ = StoredBags.of(bags), train.label_matrix.astype(float)
-        among = hausdorff(bags, self.training_bags_, "average").copy()
-        np.fill_diagonal(among, np.inf)
-        most = int(_MOST_COUNTED * (bags.n_bags - 1))
+        is_related = train.groups[:, None] == train.groups
+        among = np.where(is_related, np.inf, hausdorff(bags, self.training_bags_, "average"))
+        most = int(_MOST_COUNTED * (bags.n_bags - np.bincount(train.groups).max()))
         self.references_ = min(self.references, max(1, most))
         self.citing_radii_ = _radii(among, min(self.citers, most))
         labels, counts = self.training_labels_, self._counts(among)

@@ -54,6 +54,7 @@ class MIMLSVM(BagClassifier):
     )
     departures = ("The kernel's width is relative to the data, not 0.2. Scaling and the grid are ours.",)
     scores_instances = False
+    accepts_sample_weight = True
     default_grid: ClassVar = {"relative_gamma": powers_of_two(-3, 1, 2), "C": powers_of_two(0, 6, 2)}
 
     _handles_many_classes = _handles_several_labels = True

@@ -31,8 +31,8 @@ class CitationKNN(BagClassifier):
         None means one per class, which is the paper's 2, times the ratio of the largest class weight to
         the smallest. That gives every class a chance to be among the voters.
     citers : int or None
-        The paper's C: a training bag votes if it would rank the new bag among its C nearest.
-        None means `references` + 2.
+        The paper's C: a training bag votes if it would rank the new bag among its C nearest, those of
+        its own group aside. None means `references` + 2.
     class_weight : dict, "balanced" or None
         The weight of each class's votes.
 
@@ -72,9 +72,8 @@ class CitationKNN(BagClassifier):
         self.training_bags_ = StoredBags.of(bags)
 
         def rank() -> np.ndarray:
-            distances = self._bag_distances(bags).copy()
-            np.fill_diagonal(distances, np.inf)
-            return np.sort(distances, axis=1)
+            is_related = train.groups[:, None] == train.groups
+            return np.sort(np.where(is_related, np.inf, self._bag_distances(bags)), axis=1)
 
         ranked = bags.shared("ranked bag distances", None, rank)
         self.citing_radii_ = ranked[:, citers - 1].copy() if citers else np.full(bags.n_bags, -1.0)

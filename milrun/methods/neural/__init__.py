@@ -10,3 +10,4 @@ METHODS = {
     "minet-bag": "minet_bag.BagMINet",
     "minet-instance": "minet_instance.InstanceMINet",
 }
+HEADS = {"number": {"abmil": "abmil.ABMILRegressor"}, "survival": {"abmil": "abmil.ABMILSurvival"}}

@@ -69,7 +69,7 @@ class CLAM(ABMIL):
     def _losses(self, outputs: Outputs, batch: "Batch", classes: "Tensor") -> "Tensor":
         from torch.nn.functional import softplus
 
-        bag_losses = self._log_losses(outputs.bags, classes)
+        bag_losses = self._bag_losses(outputs.bags, classes)
         if not self.instance_weight:
             return bag_losses
         n_taken = (batch.sizes // 2).clamp(max=self.n_extreme)[:, None]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from milrun.methods.core.rules import Count, Positive
-from milrun.methods.neural.network import OUR_TRAINING, Network, Outputs, Widths
+from milrun.methods.neural.network import OUR_TRAINING, NetworkClassifier, Outputs, Widths
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -16,7 +16,7 @@ _QUIET_START = 0.05  # random weights on the features themselves would take many
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class DSMIL(Network):
+class DSMIL(NetworkClassifier):
     """DSMIL: a neural network finds a bag's top instance, and attends to the instances that resemble it.
 
     A linear layer gives each instance a logit, which is its score. The highest is the critical instance. The
@@ -74,5 +74,5 @@ class DSMIL(Network):
         return Outputs(batch.sum(attention * votes), logits, attention)
 
     def _losses(self, outputs: Outputs, batch: "Batch", classes: "Tensor") -> "Tensor":
-        of_critical = self._log_losses(batch.max(outputs.instances), classes)
-        return (self._log_losses(outputs.bags, classes) + of_critical) / 2
+        of_critical = self._bag_losses(batch.max(outputs.instances), classes)
+        return (self._bag_losses(outputs.bags, classes) + of_critical) / 2

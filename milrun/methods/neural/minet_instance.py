@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from milrun.methods.neural.network import OUR_TRAINING, Network, Outputs, Rate
+from milrun.methods.neural.network import OUR_TRAINING, NetworkClassifier, Outputs, Rate
 
 if TYPE_CHECKING:
     from milrun.methods.neural.layers import Layers
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class InstanceMINet(Network):
+class InstanceMINet(NetworkClassifier):
     """mi-Net: a neural network gives each instance a probability, and the bag pools them.
 
     An instance scores its log-odds. Dropout follows the encoder's last layer.

@@ -59,7 +59,7 @@ class Batches:
         self, bags: PackedBags, columns: np.ndarray, device: str, dtype: torch.dtype, reused: bool = False
     ) -> None:
         self.bags, self.columns, self.device, self.dtype = bags, columns, device, dtype
-        self.is_held = reused and not getattr(bags, "on_disk", False) and self._fits_on_the_device()
+        self.is_held = reused and not bags.on_disk and self._fits_on_the_device()
         if self.is_held:
             self._held = self._tensor(bags.instances)
 

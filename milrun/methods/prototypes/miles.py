@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from milrun.methods.core.rules import OpenShare, Positive
@@ -48,6 +49,7 @@ class MILES(SimilarityClassifier):
         "IEEE TPAMI 28(12), 2006."
     )
     departures = ("Scaling and grid are ours.", VOID_RULE)
+    accepts_sample_weight = True
     default_grid: ClassVar = {"relative_sigma": [0.35, 0.5, 0.7, 1.0, 1.4], "lam": [0.05, 0.1, 0.2, 0.4]}
 
     lam: Positive = 0.2
@@ -55,7 +57,7 @@ class MILES(SimilarityClassifier):
 
     def _fit(self, train: TrainingSet) -> None:
         bags = train.bags
-        costs = (train.class_weights(self.class_weight) * [1 - self.mu, self.mu])[train.y]
+        costs = train.bag_weights(self.class_weight) * np.where(train.positive, self.mu, 1 - self.mu)
         latest: dict[str, Any] = train.shared("miles vertex", self._sigma(bags), dict)
         solution = solve_one_norm_svm(
             self._similarities(bags), train.positive, costs, float(self.lam), latest.get("vertex")

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from milrun.methods.core.hold_outs import fold_numbers
 from milrun.methods.core.packed import MOST_CACHED_POINTS, PackedBags
 from milrun.methods.core.rules import Count, Share
 from milrun.methods.core.svm import InstanceSVM, powers_of_two
@@ -130,7 +131,8 @@ class VF(InstanceSVM):
 
     def _choose_ensemble(self, train: TrainingSet) -> Detection:
         """Choose the number of subsets by the rule of Section 5. Each needs a bag of both classes."""
-        most_subsets = int(np.bincount(train.y).min())
+        of_groups = train.y[np.unique(train.groups, return_index=True)[1]]
+        most_subsets = max(1, int(np.bincount(of_groups, minlength=2).min()))
         if self.s != "auto":
             return self._ensemble(train, min(self.s, most_subsets))
         chosen = single = self._ensemble(train, 1)
@@ -162,10 +164,9 @@ class VF(InstanceSVM):
         return Detection(key, s, survivors if s == 1 else None)
 
     def _partition(self, train: TrainingSet, s: int) -> list[tuple[np.ndarray, NeighbourOrder]]:
-        """Bags of each class dealt into s subsets. The order of a subset's instances breaks ties."""
+        """Each class dealt by group into s subsets. The order of a subset's instances breaks ties."""
         bags, rng = train.bags, self._rng(100 + s)
-        subset_of = np.empty(bags.n_bags, dtype=int)
-        subset_of[np.lexsort((rng.random(bags.n_bags), train.y))] = np.arange(bags.n_bags) % s
+        subset_of = fold_numbers(train.y, train.groups, s, rng)
         members = [np.flatnonzero(subset_of[bags.bag_of] == number) for number in range(s)]
         subsets = [self._in_tie_order(train, rng.permutation(instances)) for instances in members]
         table = bags.squared_distances if bags.n_points <= MOST_CACHED_POINTS else None

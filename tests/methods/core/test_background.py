@@ -7,7 +7,8 @@ from sklearn.metrics import average_precision_score
 
 from milrun import MilrunError, load_model, make_method, save_model
 from milrun.methods.core.background import background_class
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import method_class
+from tests.conftest import classifier_ids
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -93,7 +94,7 @@ def test_the_background_is_recognised_by_name(classes, expected):
     assert background_class(classes, None) == expected
 
 
-KINDS = [method_class(each) for each in method_ids()]
+KINDS = [method_class(each) for each in classifier_ids()]
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,15 @@ from milrun.data import disk_bags
 from milrun.data.disk_bags import DiskBag, loaded
 from milrun.errors import MilrunWarning
 from milrun.evaluation.search import search
-from milrun.methods.core.catalogue import method_class, method_ids
+from milrun.methods.core.catalogue import method_class
 from milrun.methods.core.slides import shortlist, streamed
 from milrun.methods.core.slides.shortlist import Shortlist
 from milrun.methods.core.sweep import Sweep
 from milrun.numerics import memory
-from tests.conftest import needs_extra_of
+from tests.conftest import classifier_ids, needs_extra_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::milrun.errors.MilrunWarning")
-STREAMING = [each for each in method_ids() if method_class(each).out_of_core]
+STREAMING = [each for each in classifier_ids() if method_class(each).out_of_core]
 SHORTLISTING = [each for each in STREAMING if method_class(each).out_of_core == "shortlist"]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import log_expit, logit, logsumexp, softmax
 from scipy.stats import rankdata
+from sklearn.base import clone
 
 import milrun
 from milrun.errors import MilrunError
@@ -176,7 +177,7 @@ def test_it_keeps_the_best_epoch_of_bags_that_it_never_learns_from():
     bags, y = make_bags([0] * 40)[0], Y
     settings = SMALL | {"hidden": [32], "learning_rate": 0.03, "validation_fraction": 0.25}
     model = ABMIL(**settings | {"min_epochs": 3, "max_epochs": 100, "patience": 4}).fit(bags, y)
-    held_out, losses = model._held_out(y), model.validation_losses_
+    held_out, losses = model._held_out(clone(model)._training_set(bags, y)), model.validation_losses_
     assert np.bincount(y[held_out]).tolist() == [5, 5]
     assert model.n_epochs_ == 2 + len(losses) == 3 + losses.argmin() + 4
     loss = -log_expit((2 * y - 1) * model.decision_function(bags))[held_out].mean()

@@ -1,4 +1,4 @@
-"""What miFV and miVLAD share: a linear SVM on how a bag's instances deviate from a codebook."""
+"""What miFV and miVLAD share: a linear model of how a bag's instances deviate from a codebook."""
 
 import warnings
 from dataclasses import dataclass
@@ -10,8 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
+from milrun.methods.bag_kernels.covariates import covariate_factor
 from milrun.methods.core.batches import sample_instances, whole_bags
 from milrun.methods.core.embedding import BagEmbedding
+from milrun.methods.core.linear_heads import LinearHead, covariates_of
+from milrun.methods.core.method import BagMethod
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import ClassWeight, Count, OpenShare, Positive
 from milrun.methods.core.scaling import Scaler
@@ -37,26 +40,17 @@ class Codebook(State):
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class CodebookSVM(BagEmbedding):
-    """A linear SVM, with squared hinge loss and no intercept, on codes whose columns are scaled to [0, 1].
+class CodebookCoding(BagMethod):
+    """Describes a bag by a code: how its instances deviate from a codebook.
 
     Parameters
     ----------
     n_centres : int
         The size of the codebook.
-    C : float
-        The cost of errors.
     pca_variance : float or None
         Instances are first projected on the principal axes that hold this share of their variance.
-    class_weight : dict, "balanced" or None
-        Multiplies C. "balanced" evens out the classes.
     max_instances : int
         The codebook is learned from a random sample of at most this many instances.
-
-    Attributes
-    ----------
-    coef_ : array (embedding_dim_,)
-    embedding_dim_ : int
     """
 
     scores_instances = False
@@ -64,9 +58,7 @@ class CodebookSVM(BagEmbedding):
     out_of_core = "whole"
 
     n_centres: Count = 1
-    C: Positive = 1.0
     pca_variance: OpenShare | None = None
-    class_weight: ClassWeight = "balanced"
     max_instances: Count = 10_000
 
     def _learn_codebook(self, instances: np.ndarray, n_centres: int, seed: int) -> Codebook:
@@ -80,15 +72,12 @@ class CodebookSVM(BagEmbedding):
         """The parameters that the codebook depends on."""
         return self.n_centres, self.pca_variance, self.max_instances, self.random_state
 
-    def _fit(self, train: TrainingSet) -> None:
-        bags = train.bags
+    def _fit_codes(self, bags: PackedBags) -> np.ndarray:
+        """Learn the codebook, and give the training bags' codes."""
         self.codebook_ = bags.shared("codebook", self._codebook_key(), lambda: self._codebook(bags))
         codes = self._embed(bags)
-        self.code_scaler_ = bags.shared("code scaler", self.codebook_, lambda: Scaler.fit(codes, "minmax"))
-        weights = dict(enumerate(train.class_weights(self.class_weight)))
-        svm = LinearSVC(C=self.C, fit_intercept=False, dual=False, class_weight=weights)
-        self.coef_ = svm.fit(self.code_scaler_.transform(codes), train.y).coef_[0]
-        self.embedding_dim_ = len(self.coef_)
+        self.embedding_dim_ = codes.shape[1]
+        return codes
 
     def _codebook(self, bags: PackedBags) -> Codebook:
         rng, axes = self._rng(), None
@@ -121,15 +110,70 @@ class CodebookSVM(BagEmbedding):
 
         return bags.work_for(self.codebook_).shared("codes", None, encode)
 
+    def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
+        return 8 * n_instances * (n_features + 4 * self.n_centres) + 96 * n_bags * n_features * self.n_centres
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CodebookSVM(CodebookCoding, BagEmbedding):
+    """A linear SVM, with squared hinge loss and no intercept, on codes whose columns are scaled to [0, 1].
+
+    Parameters
+    ----------
+    C : float
+        The cost of errors.
+    class_weight : dict, "balanced" or None
+        Multiplies C. "balanced" evens out the classes.
+
+    Attributes
+    ----------
+    coef_ : array (embedding_dim_,)
+    embedding_dim_ : int
+    """
+
+    accepts_covariates = accepts_sample_weight = True
+
+    C: Positive = 1.0
+    class_weight: ClassWeight = "balanced"
+
+    def _fit(self, train: TrainingSet) -> None:
+        codes, covariates = self._fit_codes(train.bags), covariates_of(train.bags)
+        self.code_scaler_ = train.bags.shared(
+            "code scaler", self.codebook_, lambda: Scaler.fit(codes, "minmax")
+        )
+        codes = self.code_scaler_.transform(codes)
+        factor = covariate_factor(covariates, codes.var(axis=0).sum())
+        weights = dict(enumerate(train.class_weights(self.class_weight)))
+        svm = LinearSVC(C=self.C, fit_intercept=False, dual=False, class_weight=weights)
+        svm.fit(np.hstack([codes, factor * covariates]), train.y, train.weights)
+        self.coef_, of_covariates = np.split(svm.coef_[0], [codes.shape[1]])
+        self.covariate_coef_ = factor * of_covariates
+
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
-        return self.code_scaler_.transform(self._embed(bags)) @ self.coef_
+        scores = self.code_scaler_.transform(self._embed(bags)) @ self.coef_
+        return scores if bags.covariates is None else scores + bags.covariates @ self.covariate_coef_
 
     def _embedding_parts(self) -> list[Any]:
         """The codebook does not depend on the labels, so one part speaks for all."""
         return super()._embedding_parts()[:1]
 
-    def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
-        return 8 * n_instances * (n_features + 4 * self.n_centres) + 96 * n_bags * n_features * self.n_centres
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CodebookHead(CodebookCoding, LinearHead):
+    """A linear model of a number or a risk on the codes."""
+
+    def _fit(self, train: TrainingSet) -> None:
+        codes = self._fit_codes(train.bags)
+        centre = codes.mean(axis=0)
+        # The principal components are no more than the bags, however long the codes are.
+        left, lengths, axes = train.bags.shared(
+            "code components", self.codebook_, lambda: np.linalg.svd(codes - centre, full_matrices=False)
+        )
+        self.coef_ = self._fit_head(train, left * lengths) @ axes
+        self.intercept_ -= float(centre @ self.coef_)
+
+    def _bag_scores(self, bags: PackedBags) -> np.ndarray:
+        return self._predictions(bags, self._embed(bags) @ self.coef_)
 
 
 def weighted_sums(values: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> np.ndarray:
