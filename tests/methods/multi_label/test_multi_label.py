@@ -20,7 +20,7 @@ BAGS, LABELS, _ = make_labelled_bags(30)
 
 
 def packed(bags):
-    return PackedBags.pack(*stack_bags(bags))
+    return PackedBags.pack(*stack_bags([np.array(bag) for bag in bags]))
 
 
 def distance(one, other, kind):
