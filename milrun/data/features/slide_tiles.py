@@ -27,7 +27,7 @@ USUAL_MPP = 0.5  # that of a 20x objective
 _MOST_ENLARGEMENT = 1.25
 _SAMPLES_ACROSS_TILE = 8
 _MOST_SAMPLES = 16_000_000
-_LEAST_TISSUE = 0.1  # of a tile
+_LEAST_TISSUE = 0.05  # of a tile
 # Glass is bright and has no colour; what was not lit is black. All are levels out of 255.
 _DARKEST_GLASS, _MOST_COLOUR_OF_GLASS, _BRIGHTEST_BLACK = 200, 15, 20
 _TILES_IN_PART = 128
