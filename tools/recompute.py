@@ -41,7 +41,7 @@ def stale_cells(results: Results, config: Config) -> Iterator[str]:
         assert problem and method
         if cell.status not in ("complete", "outdated"):
             yield f"{cell.method} has cells that are {cell.status}"
-        for kind, version in current_versions(problem.name, method.id, cell.versions):
+        for kind, version in current_versions(problem, method.id, cell.versions):
             if version != (stored := getattr(cell.versions, kind)):
                 yield f"{cell.method} on {cell.dataset} has {kind} version {stored}; the code has {version}"
     for entry in config.methods:

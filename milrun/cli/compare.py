@@ -16,9 +16,24 @@ from milrun.evaluation.measures import MEASURES
 @click.option(
     "--metric",
     metavar="NAME",
-    help="The measure to compare.  [default: accuracy; average_precision for several labels per bag]",
+    help="The measure to compare.  [default: accuracy, average_precision, rmse or c_index, by the target]",
 )
 @click.option("--control", metavar="LABEL", help="Test every other method against this one.")
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="Show only this method, by label or id. Repeatable.",
+)
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    metavar="NAME",
+    help="Show only this data set or problem. Repeatable.",
+)
+@click.option("--percent", is_flag=True, help="Show shares as percentages.")
 @format_option
 @click.option(
     "--out",
@@ -31,6 +46,9 @@ def command(
     folders: tuple[Path, ...],
     metric: str | None,
     control: str | None,
+    methods: tuple[str, ...],
+    datasets: tuple[str, ...],
+    percent: bool,
     style: str,
     out: Path | None,
     force: bool,
@@ -46,7 +64,7 @@ def command(
     from milrun.reporting.comparison.table import compare_folders
     from milrun.reporting.comparison.writing import comparison_text, write_comparison
 
-    table = compare_folders(folders, metric, control)
+    table = compare_folders(folders, metric, control, methods=methods, datasets=datasets, percent=percent)
     written = write_comparison(table, out, force) if out else []
     click.echo(comparison_text(table, style), nl=False)
     for caution in table.cautions if style == "csv" else ():

@@ -4,6 +4,7 @@ It imports no numerical library, so formulas are given by name.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,6 +31,7 @@ class Measure:
         "matrix": all of the target's columns.
     is_share : whether it lies between 0 and 1
     best_with : the measure whose best grid point this one is read at, if it is trivial to perfect alone
+    highest : its greatest value, if it is no share and higher is better
     targets : the kinds of target that it can measure
     """
 
@@ -43,6 +45,7 @@ class Measure:
     is_share: bool = True
     best_with: str = ""
     digits: int = 3
+    highest: float = math.inf
     targets: tuple[str, ...] = ("classes", "several labels")
 
     @property
@@ -54,9 +57,23 @@ class Measure:
         return self.label.endswith("(s)")
 
     @property
+    def has_units(self) -> bool:
+        """Whether it is an error in the units of the target, and so may be of any size."""
+        return self.is_score and not (self.is_share or self.higher_is_better)
+
+    def digits_for(self, values: Iterable[float]) -> int:
+        """The decimals to show, which leave an error at least three significant digits."""
+        sizes = [value for value in values if 0 < value < math.inf]
+        if not (self.has_units and sizes):
+            return self.digits
+        return max(self.digits if min(sizes) < 10 else 0, 2 - math.floor(math.log10(min(sizes))))
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest value that it can have, as far as is known."""
-        return (0, 1) if self.is_share else (-math.inf if self.is_score else 0, math.inf)
+        if self.is_share:
+            return 0, 1
+        return (-math.inf, self.highest) if self.higher_is_better else (0, math.inf)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -129,8 +146,8 @@ _TABLE = [
     _only_for("several labels", "average_precision", "average precision", "scores"),
     _only_for("number", "rmse", "RMSE", higher_is_better=False, is_share=False),
     _only_for("number", "mae", "MAE", higher_is_better=False, is_share=False),
-    _only_for("number", "r2", "R²", is_share=False),
-    _only_for("number", "spearman", "Spearman's ρ", is_share=False),
+    _only_for("number", "r2", "R²", is_share=False, highest=1),
+    _only_for("number", "spearman", "Spearman's ρ", is_share=False, highest=1),
     _only_for("survival", "c_index", "C-index"),
     _cost("runtime", "runtime (s)", ("fit_seconds", "predict_seconds"), "runtime"),
     _cost("fit_seconds", "fit (s)"),

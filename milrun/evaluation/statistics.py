@@ -141,12 +141,19 @@ def confidence_interval(scores: ArrayLike, test_to_train: float, level: float = 
     Folds whose score is NaN are left out. Both ends are NaN if too few remain, or if all are equal:
     folds that happen to agree do not make the mean certain.
     """
-    values = np.round(np.asarray(scores, dtype=float), _DECIMALS)
+    values = _without_noise(scores)
     values = values[~np.isnan(values)]
     if len(values) < FEWEST_FOLDS or np.ptp(values) == 0:
         return math.nan, math.nan
     half_width = stats.t.isf(level / 2, len(values) - 1) * _corrected_error(values, test_to_train)
     return float(values.mean() - half_width), float(values.mean() + half_width)
+
+
+def _without_noise(values: ArrayLike) -> np.ndarray:
+    """Rounded relative to the largest, since errors in the units of a target may be tiny."""
+    values = np.asarray(values, dtype=float)
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+    return np.round(values, _DECIMALS - math.ceil(math.log10(largest)) if largest else 0)
 
 
 def _corrected_error(values: np.ndarray, test_to_train: float) -> float:

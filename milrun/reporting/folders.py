@@ -32,9 +32,16 @@ def shipped_folders() -> dict[str, Path]:
     }
 
 
-def folder_title(folder: Path) -> str:
-    """Its path, or its name if it is inside milrun, where the user did not look for it."""
-    return folder.name if folder.parent == packaged("results") else str(folder)
+def folder_titles(folders: list[Path]) -> list[str]:
+    """Each path as it was given or, since tables are passed on, only enough of an absolute one to tell it."""
+
+    def title(folder: Path) -> str:
+        others = [other.parts for other in folders if other != folder]
+        ends = (folder.parts[-count:] for count in range(1, len(folder.parts)))
+        unique = (end for end in ends if all(other[-len(end) :] != end for other in others))
+        return str(Path(*next(unique, folder.parts[1:])) if folder.is_absolute() else folder)
+
+    return list(map(title, folders))
 
 
 def no_results(folder: Path) -> MilrunError:

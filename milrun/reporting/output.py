@@ -13,30 +13,36 @@ from milrun.errors import MilrunError
 from milrun.files import write_together
 
 _STAMP = re.compile(rb"(?:<!--|%) Written by milrun, checksum ([0-9a-f]{8})(?: -->)?\n")
-# CSV has no comments, and milrun 0.1 stamped nothing. Such files are known by how they begin or end.
-_UNSTAMPED = re.compile(
-    rb'\A[^,\n]+,("?)([^\n]+?)\1,\1\2 sd\1,\1\2 (published|status)\1'
-    rb"|\A## \w+ (Table \d|label-noise study): "
-    rb"|\A% Needs \\usepackage\{adjustbox,booktabs\}\n\\begin\{table\}"
-    rb"|<footer>Written by milrun [^<]*</footer>\s*</main>\s*</body>\s*</html>\s*\Z"
-)
+# CSV has no comments, so the Markdown file of its name holds its checksum. Failing that, its header tells.
+_CSV_STAMP = re.compile(rb"<!-- The CSV file has checksum ([0-9a-f]{8}) -->\n")
+_CSV_HEADER = re.compile(rb'[^,\n]+,("?)([^\n]+?)\1,\1\2 sd\1,\1\2 (published|status)\1')
 _LARGEST_BYTES = 1 << 28
 
 
-def _stamped(path: Path, content: bytes) -> bytes:
-    if path.suffix == ".csv" and _UNSTAMPED.match(content):
+def _stamped(path: Path, files: Mapping[Path, bytes]) -> bytes:
+    content = files[path]
+    if path.suffix == ".csv" and path.with_suffix(".md") in files:
         return content
+    if path.suffix == ".md" and (table := files.get(path.with_suffix(".csv"))):
+        content += f"<!-- The CSV file has checksum {zlib.crc32(table):08x} -->\n".encode()
     stamp = f"Written by milrun, checksum {zlib.crc32(content):08x}"
     return content + (f"% {stamp}\n" if path.suffix in (".tex", ".pdf") else f"<!-- {stamp} -->\n").encode()
 
 
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.is_file() and path.stat().st_size <= _LARGEST_BYTES else b""
+
+
 def is_ours(path: Path) -> bool:
-    if not path.is_file() or path.stat().st_size > _LARGEST_BYTES:
-        return False
-    content = path.read_bytes()
+    """Whether milrun wrote the file, and nobody has edited it."""
+    content = _content(path)
     if stamp := _STAMP.search(content):
         return stamp.end() == len(content) and int(stamp[1], 16) == zlib.crc32(content[: stamp.start()])
-    return bool(_UNSTAMPED.search(content))
+    if path.suffix != ".csv":
+        return False
+    if stamp := _CSV_STAMP.search(_content(path.with_suffix(".md"))):
+        return int(stamp[1], 16) == zlib.crc32(content)
+    return bool(_CSV_HEADER.match(content))
 
 
 def check_replaceable(path: Path, force: bool) -> None:
@@ -58,4 +64,4 @@ def write_files(files: Mapping[Path, str | bytes], force: bool = False, earlier:
         check_replaceable(path, force)
     stale = [path for path in earlier if path not in files and is_ours(path)]
     encoded = {path: each.encode() if isinstance(each, str) else each for path, each in files.items()}
-    write_together({path: _stamped(path, content) for path, content in encoded.items()}, stale)
+    write_together({path: _stamped(path, encoded) for path in files}, stale)

@@ -4,6 +4,9 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
 
+import numpy as np
+
+from milrun.evaluation.measures import Measure
 from milrun.evaluation.statistics import LEVEL, Comparison, can_differ
 from milrun.reporting.sheets import p_text
 
@@ -27,6 +30,14 @@ def largest_block(
         if problems and len(members) > 1:
             blocks.append((members, problems))
     return max(blocks, key=lambda block: len(block[0]) * len(block[1]), default=([], []))
+
+
+def comparable(means: np.ndarray, measure: Measure) -> np.ndarray:
+    """(problems, methods) for ranks and tests: higher is better, and no problem outweighs by its units."""
+    if measure.has_units:
+        sizes = np.abs(means).mean(axis=1, keepdims=True)
+        means = means / np.where(sizes > 0, sizes, 1)
+    return means if measure.higher_is_better else -means
 
 
 def can_separate(methods: int, pairs: int) -> bool:

@@ -1,12 +1,27 @@
 """What a reader must know about how results were made, as sentences."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from milrun.experiment.results.folder import CELL, Results, read_folds
 from milrun.experiment.results.run_file import CellInfo, MethodInfo, Run
 from milrun.reporting.folders import shipped_folders
 from milrun.reporting.origins import ORIGINS
+
+_FOLDERS = re.compile(r"(?<![\w.:/~)-])/(?:[^/\s'\"][^/\n'\":]*/)+")
+
+
+def without_paths(message: str) -> str:
+    """An error or a warning without the folders of absolute paths, since reports are passed on."""
+    return _FOLDERS.sub("…/", message)
+
+
+def oracle_remarks(titles: Iterable[str]) -> list[str]:
+    return [
+        f"{title} is trained on the true instance labels, so it is neither ranked nor bold."
+        for title in titles
+    ]
 
 
 def method_remarks(entry: MethodInfo) -> list[str]:
@@ -52,7 +67,7 @@ def run_cautions(run: Run) -> list[str]:
         first = run.failures[0]
         cautions.append(
             f"In {run.name}, {len(run.failures)} of the folds failed, first {first.method} on "
-            f"{first.dataset}: {first.error}"
+            f"{first.dataset}: {without_paths(first.error)}"
         )
     return cautions
 

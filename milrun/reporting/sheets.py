@@ -1,6 +1,7 @@
 """A table as rows of plain text, which each format then escapes in its own way."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from milrun.evaluation.measures import Measure
@@ -43,10 +44,12 @@ def measurement_text(value: Measurement, digits: int) -> str:
     return f"{rounded(value.mean, digits)}{spread}" + ("" if value.complete else f" ({value.gap})")
 
 
-def score_entries(values: list[Measurement | None], measure: Measure) -> list[Entry]:
-    """Rivals' measurements, with the best complete one marked. None means that the measure does not apply."""
+def score_entries(values: list[Measurement | None], measure: Measure, rivals: Sequence[bool]) -> list[Entry]:
+    """The best complete one of the `rivals` is marked. None means that the measure does not apply."""
+    digits = measure.digits_for([value.mean for value in values if value])
     shown = [
-        float(rounded(value.mean, measure.digits)) if value and value.complete else None for value in values
+        float(rounded(value.mean, digits)) if value and value.complete and is_rival else None
+        for value, is_rival in zip(values, rivals, strict=True)
     ]
     complete = [mean for mean in shown if mean is not None]
     best = (max if measure.higher_is_better else min)(complete) if len(complete) > 1 else math.nan
@@ -55,8 +58,8 @@ def score_entries(values: list[Measurement | None], measure: Measure) -> list[En
         if value is None:
             return Entry("n/a", "published")
         return Entry(
-            measurement_text(value, measure.digits),
-            "open" if mean is None else "best" if mean == best else "",
+            measurement_text(value, digits),
+            "open" if not value.complete else "best" if mean == best else "",
         )
 
     return list(map(entry, values, shown))

@@ -6,6 +6,7 @@ from functools import cached_property
 from milrun.data.targets.classes import Classes
 from milrun.evaluation.measures import MEASURES, Measure
 from milrun.experiment.results.folder import Results
+from milrun.methods.core.catalogue import method_class, method_ids
 from milrun.reporting.measurements import Measured
 
 Problem = tuple[str, str]
@@ -58,8 +59,14 @@ class Study:
         return titles
 
     @cached_property
-    def has_records(self) -> bool:
-        return next(self.results.records(), None) is not None
+    def oracles(self) -> set[str]:
+        """The labels of methods that train on the true instance labels. They are no rivals of the others."""
+        known = (entry for entry in self.results.run.methods if entry.id in method_ids())
+        return {entry.label for entry in known if method_class(entry.id).needs_instance_labels}
+
+    def problems_with(self, *kinds: str) -> list[Problem]:
+        """Those whose target is of one of these kinds."""
+        return [problem for problem, entry in self.measured.problems.items() if entry.target.is_among(kinds)]
 
     @cached_property
     def main_measures(self) -> list[Measure]:

@@ -95,6 +95,8 @@ def test_the_page_draws_every_image_offline_and_fits_the_window(tab, page, width
     assert tab.value("document.querySelectorAll('.strip img').length") == 2 * 2 * 6
     assert tab.value("[...document.images].every(image => image.naturalWidth > 0)")
     assert tab.value("document.documentElement.scrollWidth") <= width
+    charts = "[...document.querySelectorAll('figure img')].filter(image => image.checkVisibility())"
+    assert tab.value(f"Math.min(...{charts}.map(image => image.width / image.naturalWidth))") > 0.84
     assert tab.value("[...document.links].every(link => document.querySelector(link.hash))")
 
 

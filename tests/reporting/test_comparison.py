@@ -112,11 +112,11 @@ def test_one_name_for_two_things_is_split_and_two_copies_of_one_are_merged(three
     copy = shutil.copytree(three, tmp_path / "copy")
     assert list(rows_of(three, copy, three)) == list(MEANS)
     rerun = make_results(tmp_path / "rerun", PROBLEMS[:1], ["best"])
-    assert list(rows_of(three, rerun)) == ["weak", "good", f"best ({three})", f"best ({rerun})"]
+    assert list(rows_of(three, rerun)) == ["weak", "good", "best (three)", "best (rerun)"]
     with pytest.raises(MilrunError, match="no single method"):
         rows_of(three, rerun, control="best")
     edit_run(rerun, lambda run: run["datasets"][0].update(name=None, digest="other bags"))
-    assert {f"a ({three})", f"a ({rerun})"} <= set(rows_of(three, rerun)["best"])
+    assert {"a (three)", "a (rerun)"} <= set(rows_of(three, rerun)["best"])
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,9 @@ def test_a_pooled_measure_takes_no_interval_or_test_from_its_folds(tmp_path, mak
     for folder, pooled in zip(folders, (0.9, 0.8), strict=True):
         edit_run(folder, lambda run: run["cells"][0].update(pooled={"precision": pooled}))  # noqa: B023
     rows = rows_of(*folders, metric="precision", control="b")
-    assert [[rows[f"a ({folder})"][name] for name in ("a", "a ci low", "a p")] for folder in folders] == [
+    assert [
+        [rows[f"a ({folder.name})"][name] for name in ("a", "a ci low", "a p")] for folder in folders
+    ] == [
         ["0.9", "", ""],
         ["0.8", "", ""],
     ]
@@ -293,3 +295,41 @@ def test_rows_that_run_json_does_not_list_are_not_left_out_in_silence(three, los
     edit_run(three, lambda run: run.update(lost))
     with pytest.raises(MilrunError, match=r"run\.json does not list weak on a"):
         compare_folders([three])
+
+
+def test_methods_and_data_sets_are_chosen_in_the_order_given_and_ranked_among_themselves(three):
+    table = compare_folders([three], control="weak", methods=["good"], datasets=["c", "a"])
+    assert (table.rows, table.columns) == (["good", "weak"], ["c", "a"])
+    assert table.mean_ranks == {"good": 1, "weak": 2}
+    with pytest.raises(MilrunError, match=r"no method 'goood'\. Did you mean 'good'"):
+        compare_folders([three], methods=["goood"])
+    with pytest.raises(MilrunError, match="no data set or problem 'z'"):
+        compare_folders([three], datasets=["z"])
+
+
+def test_percentages_are_the_same_figures(three):
+    text = markdown(three, percent=True)
+    assert text.startswith("Bag accuracy (%)") and "| **80.0 ± 2.1** | **1.00** |" in text
+    shares, percentages = (rows_of(three, percent=each)["best"] for each in (False, True))
+    for column in ("a", "a sd", "a ci low"):
+        assert float(percentages[column]) == pytest.approx(100 * float(shares[column]))
+    with pytest.raises(MilrunError, match="runtime is not a share"):
+        compare_folders([three], "runtime", percent=True)
+
+
+def test_the_oracle_is_named_as_such_and_never_wins(tmp_path, make_results):
+    means = MEANS | {"oracle-svm": 0.9}
+    folder = make_results(tmp_path / "oracle", PROBLEMS, list(means), value=lambda *cell: means[cell[2]])
+    text, page = markdown(folder), report_html([folder])
+    assert "| 0.900 ± 0.021 | unranked |" in text and "| **0.800 ± 0.021** | **1.00** |" in text
+    assert "trained on the true instance labels" in text
+    assert "oracle-svm (sees the true instance labels)" in page and 'class="best">0.900' not in page
+
+
+def test_a_folder_never_keeps_the_figures_of_an_earlier_table(three, tmp_path):
+    out = tmp_path / "out"
+    write_comparison(compare_folders([three]), out)
+    (out / "sweep-mine.pdf").write_text("Drawn by hand")
+    with pytest.warns(UserWarning, match="no critical-difference diagram"):
+        written = write_comparison(compare_folders([three], datasets=["a"]), out)
+    assert set(out.iterdir()) == {*written, out / "sweep-mine.pdf"}

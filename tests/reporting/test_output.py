@@ -53,15 +53,21 @@ def test_an_edited_table_is_kept(commands, edit):
     assert (out / "comparison.tex").read_text() == edited
 
 
-def test_the_first_releases_files_are_replaced(commands):
-    out, arguments = commands
-    released = {
-        "milds-4.csv": "Method,1000-Image,1000-Image sd,1000-Image published,1000-Image difference\n",
-        "milds-4.md": "## MILDS Table 4: bag accuracy (%) on COREL\n",
-        "milds-4.tex": "% Needs \\usepackage{adjustbox,booktabs}\n\\begin{table}[htbp]\n",
-        "thesis.tex": "<html><footer>Written by milrun 0.1.0.</footer>\n</main>\n</body>\n</html>",
-    }
-    for name, text in released.items():
-        (out / name).write_text(text)
-    assert run(*arguments["table"]).exit_code == run(*arguments["report"]).exit_code == 0
-    assert all((out / name).read_text() != text for name, text in released.items())
+@pytest.mark.parametrize(("command", "name"), [("compare", "comparison.csv"), ("table", "milds-4.csv")])
+def test_an_edited_csv_file_is_kept(commands, command, name):
+    out, arguments = commands[0], commands[1][command]
+    assert run(*arguments).exit_code == 0
+    edited = (out / name).read_text() + "mine,0.9\n"
+    (out / name).write_text(edited)
+    assert run(*arguments).exit_code == 2
+    assert (out / name).read_text() == edited
+
+
+def test_a_report_leaves_the_folder_when_its_rows_change(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, experiment = tmp_path / "results/small/report.html", ["experiment", "small.yaml", "--jobs", 1]
+    (tmp_path / "small.yaml").write_text("{datasets: [gaussians], methods: [norm], protocol: {folds: 2}}")
+    assert [run(*each).exit_code for each in (experiment, ["report", page.parent], experiment)] == [0] * 3
+    assert page.exists()
+    assert run(*experiment, "--force").exit_code == 0
+    assert not page.exists()

@@ -1,5 +1,6 @@
 import re
 import shutil
+from base64 import b64decode
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from milrun.reporting.page import report
 from milrun.reporting.page.curves import precision_at
 from milrun.reporting.page.gallery import gallery_section
 from milrun.reporting.page.parameters import bars, edge_warnings
+from milrun.reporting.page.scores import scores_section
 from milrun.reporting.page.significance import significance_section
 from milrun.reporting.study import Study
 from milrun.text import rounded
@@ -81,7 +83,7 @@ def test_without_records_the_page_says_what_is_left_out(real_results, tmp_path):
     for name in ("folds.csv", "run.json"):
         shutil.copy(real_results / name, tmp_path)
     page = report_html([tmp_path])
-    assert "Left out: the curves need the raw scores" in page
+    assert "`milrun experiment CONFIG` computes them, given the config of study" in page
     assert "Critical-difference" in page
 
 
@@ -123,15 +125,31 @@ def test_a_users_image_files_are_shown_while_they_exist(tmp_path):
             folder = tmp_path / "images" / label / f"{label}{bag}"
             folder.mkdir(parents=True)
             for image in range(3):
-                Image.fromarray(random.integers(256, size=(24, 32), dtype=np.uint8)).save(
-                    folder / f"{image}.png"
-                )
+                picture = Image.fromarray(random.integers(256, size=(24, 32), dtype=np.uint8))
+                picture.save(folder / f"{image}.jpg", comment="Patient 7")
     config = {
         "datasets": [{"path": str(tmp_path / "images")}],
         "methods": [{"name": "norm", "grid": {}}],
         "protocol": {"folds": 3},
     }
     milrun.run_experiment(config, out=tmp_path / "out", jobs=1, progress=False)
-    assert report_html([tmp_path / "out"]).count("data:image/jpeg") == 3
+    thumbnails = re.findall(r'data:image/jpeg;base64,([^"]+)', report_html([tmp_path / "out"]))
+    assert [b"Patient" in b64decode(each) for each in thumbnails] == [False] * 3
     shutil.rmtree(tmp_path / "images")
     assert "Left out" in gallery_section(Study(read_results(tmp_path / "out"))).blocks[1].blocks[0].text
+    assert str(tmp_path) not in report_html([tmp_path / "out"])
+
+
+def test_scores_list_the_best_method_first_and_name_those_that_are_not_shown(tmp_path, make_results):
+    means = {"weak": 0.6, "best": 0.8, "mute": 0.7}
+
+    def value(dataset, problem, method, measure):
+        return np.nan if (method, measure) == ("mute", "auc_pr") else means[method]
+
+    folder = make_results(tmp_path / "study", [("a", "1"), ("a", "2")], list(means), value=value)
+    tables = {
+        getattr(block, "title", ""): block for block in scores_section(Study(read_results(folder))).blocks
+    }
+    for title, order in {"Bag accuracy": "best mute weak", "Hamming loss": "weak mute best"}.items():
+        assert [row[0].text for row in tables[title].blocks[0].rows] == order.split()
+    assert tables["Instance AUC-PR"].blocks[1].text.startswith("Not shown: mute.")

@@ -22,3 +22,8 @@ def test_shipped_folds_are_told_from_the_users_own(real_results, tmp_path, monke
     folds.loc[:2, "fit_seconds"] = "99"
     folds.to_csv(partly_rerun / "folds.csv", index=False)
     assert cautions(partly_rerun)[0].endswith("yours: 9 of the 12 folds in study.")
+
+
+def test_a_message_loses_the_folders_of_absolute_paths_alone():
+    message = "Cannot read /home/ann/my data/a.csv: 3/4 of https://x.org/a/b and data/b.csv, 1 / 2."
+    assert remarks.without_paths(message) == message.replace("/home/ann/my data", "…")

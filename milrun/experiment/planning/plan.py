@@ -29,6 +29,7 @@ class Problem:
     label_noise: float
     description: ProblemInfo | None = None
     bag_ids: list[Any] = field(default_factory=list)
+    truth: dict[str, Any] = field(default_factory=dict)
     folds: list[Fold] = field(default_factory=list)
     digest: str = ""
     data_bytes: int = 0

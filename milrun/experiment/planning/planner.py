@@ -57,6 +57,7 @@ def _describe(problems: list[Problem], data: BagSet, config: Config, quick: bool
     target = data.target
     for problem in problems:
         problem.digest, problem.bag_ids = digest, np.asarray(data.bag_ids).tolist()
+        problem.truth = target.true_columns(data.y, ";")
         problem.folds = label_noise.noisy_folds(folds, target, problem.label_noise)
         if on_disk(data.bags):
             problem.on_disk = data
@@ -83,6 +84,7 @@ def _describe(problems: list[Problem], data: BagSet, config: Config, quick: bool
             n_instances=data.n_instances,
             n_features=data.n_features,
             target_kind=data.target_kind,
+            target_summary=target.describe(data.y).get("Target", ""),
             classes=target.names,
             class_counts=target.counts(data.y),
             label_names=data.label_names,

@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import os
+import secrets
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -10,7 +12,7 @@ from types import ModuleType
 
 import milrun
 from milrun.data.catalogue.entries import lookup_dataset
-from milrun.experiment.results.run_file import Versions
+from milrun.experiment.results.run_file import ProblemInfo, Versions
 from milrun.methods.core.catalogue import method_class, method_ids
 
 # Raise it when a change to the splits, the search, the imputation or a measure can change a score.
@@ -23,18 +25,18 @@ def declared_versions(dataset: str | None, method: int | str) -> Versions:
     return Versions(method=method, dataset=entry.version if entry else 1, protocol=PROTOCOL_VERSION)
 
 
-def current_versions(dataset: str | None, method_id: str, stored: Versions) -> Versions:
+def current_versions(problem: ProblemInfo, method_id: str, stored: Versions) -> Versions:
     """What a stored cell's versions would be today. A user's estimator is not imported to find out."""
-    return declared_versions(
-        dataset, method_class(method_id).version if method_id in method_ids() else stored.method
-    )
+    head = problem.target.head
+    method = method_class(method_id, head).version if method_id in method_ids(head) else stored.method
+    return declared_versions(problem.name, method)
 
 
 def method_version(factory: object, estimator: object = None) -> int | str:
     """The `version` that a class declares. Without one, a hash of the user's files that define it.
 
     The hash also covers the user's modules that those take code from, a `version` that it inherits, and
-    its package's `__version__`.
+    its package's `__version__`. A class without a file, as in a notebook, may have changed at any time.
     """
     module = str(getattr(factory, "__module__", ""))
     declared = getattr(factory, "version", None)
@@ -42,6 +44,8 @@ def method_version(factory: object, estimator: object = None) -> int | str:
         declared = None
     elif module.startswith("milrun.") or "version" in vars(factory):
         return declared
+    if not os.path.exists(getattr(sys.modules.get(module), "__file__", None) or ""):
+        return secrets.token_hex(8)
     parts = [factory, *type(estimator).__mro__]
     files = _files_behind(loose_modules(map(inspect.getmodule, parts)))
     sources = sorted(Path(file).read_bytes().replace(b"\r\n", b"\n") for file in files)

@@ -191,7 +191,7 @@ def joined(results: Results, baselines: list[Baseline]) -> Results:
             if (name := (problem.dataset, problem.problem, label)) in homes:
                 continue
             info, rows = baseline.renamed(cell, name, run)
-            info.outdated |= cell.versions != current_versions(problem.name, method.id, cell.versions)
+            info.outdated |= cell.versions != current_versions(problem, method.id, cell.versions)
             run.cells.append(info)
             tables.append(rows)
             homes[name] = baseline.results.homes.get(cell.name, baseline.folder)

@@ -15,10 +15,10 @@ from milrun.experiment.results.predictions import FoldName, Line, prediction_lin
 from milrun.experiment.results.run_file import CellInfo, Failure, Machine, Versions
 from milrun.experiment.running.fold import Fold
 
-# One bag cannot show a measure that is taken class by class.
+# One bag cannot show a measure that is taken class by class, and its RMSE is only its absolute error.
 _NEED_SEVERAL_BAGS = [
     each.name for each in SCORES if each.level == "bags" and each.form in ("each class", "class numbers")
-]
+] + ["rmse"]
 
 
 class CellRecords:
@@ -62,7 +62,8 @@ class CellRecords:
             self._points = grid["points"]
             self._grids[name] = {measure: np.array(values) for measure, values in grid["measures"].items()}
         self.rows[name] = row
-        self._predictions[name] = list(prediction_lines(cell.name, name, raw, problem, cell.problem.bag_ids))
+        lines = prediction_lines(cell.name, name, raw, problem, cell.problem.bag_ids, cell.problem.truth)
+        self._predictions[name] = list(lines)
         if record["machine"]:
             self._machines.add(Machine(**record["machine"]))
 
@@ -99,11 +100,13 @@ class CellRecords:
         if len({len(values) for grid in grids for values in grid.values()}) != 1:
             return
         best = best_points(grids, len(self._points), self._config.alpha)
+        assert self.cell.problem.description is not None
+        shown = self.cell.problem.description.optimistic_measure.name
         for measure, (point, values) in best.items():
             if not (self._raws and measure in _NEED_SEVERAL_BAGS):
                 for name, value in zip(names, values, strict=True):
                     self.rows[name][MEASURES[measure].best_of_grid] = value
-            if measure == "accuracy":
+            if measure == shown:
                 info.best_of_grid_params = self._points[point]
             elif measure in self._config.metrics and len(self._points) > 1:
                 info.best_of_grid_points[measure] = self._points[point]

@@ -7,6 +7,7 @@ give again never leaves the tables before its replacement is there.
 
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from milrun.errors import MilrunError
@@ -26,6 +27,12 @@ from milrun.experiment.running.fold import Fold
 from milrun.files import atomic_write
 
 
+def _content_of(path: Path) -> bytes | None:
+    with suppress(OSError):
+        return path.read_bytes()
+    return None
+
+
 class Ledger:
     """Refuses a run that would lose finished rows, unless by `force`. Writing needs the folder's lock."""
 
@@ -37,6 +44,7 @@ class Ledger:
         # How many rows the last `write` would have lost, had it not left the files alone.
         self.rows_at_risk = 0
         self._start, self._added = time.monotonic(), 0
+        self._run_file = _content_of(folder / "run.json")
         self._before, stored = read_cells(folder, force)
         self._kept = {
             cell: results
@@ -126,9 +134,8 @@ class Ledger:
             return new
         info = kept.info
         if cell.method is None:
-            info.outdated |= info.versions != current_versions(
-                cell.problem.entry.name, cell.entry.name, info.versions
-            )
+            problem = self._before.problem(*cell.name[:2]) or ProblemInfo(dataset="", problem="")
+            info.outdated |= info.versions != current_versions(problem, cell.entry.name, info.versions)
         elif new.failures or len(new.rows) >= len(kept.rows):
             new.info.machines = new.info.machines or info.machines
             return new
@@ -190,17 +197,27 @@ class Ledger:
         if self.rows_at_risk:
             return results
         summaries = summary_files(results)
+        # Not every file system has locks.
+        if _content_of(self.folder / "run.json") != self._run_file:
+            raise MilrunError(
+                f"Another run has written to {self.folder}. When it has ended, run this one again."
+            )
         # Wherever a kill falls among these steps, no file describes rows that the tables do not hold.
         for path in summaries:
             path.unlink(missing_ok=True)
         if self._is_superseded:
             valid = {"cells": [kept.info for kept in self._kept.values()], "complete": False}
-            atomic_write(self.folder / "run.json", self._before.model_copy(update=valid).as_json())
+            self._write_run(self._before.model_copy(update=valid))
             self._is_superseded = False
         lines = [line for cell, name in folds for line in cell.predictions.get(name, [])]
-        tables = {"folds.csv": text, PREDICTIONS: packed_predictions(lines), "run.json": run.as_json()}
-        for path, content in (
-            {self.folder / name: each for name, each in tables.items()} | summaries
-        ).items():
+        atomic_write(self.folder / "folds.csv", text)
+        atomic_write(self.folder / PREDICTIONS, packed_predictions(lines))
+        self._write_run(run)
+        for path, content in summaries.items():
             atomic_write(path, content)
         return results
+
+    def _write_run(self, run: Run) -> None:
+        content = run.as_json().encode()
+        atomic_write(self.folder / "run.json", content)
+        self._run_file = content

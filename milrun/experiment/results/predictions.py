@@ -20,24 +20,30 @@ FoldName = tuple[int, int]
 
 
 def prediction_lines(
-    name: CellName, fold: FoldName, raw: dict[str, Any], problem: ProblemInfo, bag_ids: Sequence[Any]
+    name: CellName,
+    fold: FoldName,
+    raw: dict[str, Any],
+    problem: ProblemInfo,
+    bag_ids: Sequence[Any],
+    truth: dict[str, Any],
 ) -> Iterator[Line]:
-    """A line for each test bag, with the positive class's `score` or else a `score_<class>` for each."""
+    """A line for each test bag, with the positive class's `score` or else a `score_<class>` for each.
+
+    `truth` has every bag's target. It is the `label`, unless it takes several columns, as survival does.
+    """
 
     def text(label: Any) -> str:
-        if problem.label_names:
+        if problem.label_names and isinstance(label, list):
             label = ";".join(name for name, given in zip(problem.label_names, label, strict=True) if given)
         return escape_cell(str(label))
 
-    place = [*map(escape_cell, name), *map(str, fold)]
+    place = dict(zip(_COLUMNS, [*map(escape_cell, name), *map(str, fold)], strict=False))
     per_class = [f"score_{label}" for label in problem.classes]
     for at, position in enumerate(raw["test"]):
-        bag = (
-            escape_cell(str(bag_ids[position])),
-            text(raw["bag_labels"][at]),
-            text(raw["bag_predictions"][at]),
-        )
-        line = dict(zip(_COLUMNS, [*place, *bag], strict=False))
+        line = place | {"bag_id": text(bag_ids[position]), "predicted": text(raw["bag_predictions"][at])}
+        line |= {
+            column if len(truth) > 1 else "label": text(values[position]) for column, values in truth.items()
+        }
         if raw["bag_scores"] is not None:
             score = raw["bag_scores"][at]
             scores = zip(per_class, score, strict=True) if isinstance(score, list) else [("score", score)]

@@ -11,7 +11,7 @@ from milrun.data.catalogue.entries import lookup_dataset
 from milrun.data.source import DataSource
 from milrun.data.targets import target_of
 from milrun.data.targets.target import Target
-from milrun.evaluation.measures import DEFAULT_METRICS
+from milrun.evaluation.measures import DEFAULT_METRICS, MEASURES, Measure
 from milrun.experiment.config.schema import Protocol
 
 RESULTS_FORMAT = 2
@@ -69,6 +69,7 @@ class ProblemInfo(BaseModel):
     n_instances: int = 0
     n_features: int = 0
     target_kind: str | None = None
+    target_summary: str = ""
     classes: list[Any] = []
     class_counts: list[int] = []
     label_names: list[str] | None = None
@@ -85,6 +86,11 @@ class ProblemInfo(BaseModel):
     def target(self) -> Target:
         y = np.eye(len(self.label_names)) if self.label_names else np.array(self.classes)
         return target_of(y, self.target_kind, self.positive_label, self.label_names)
+
+    @property
+    def optimistic_measure(self) -> Measure:
+        """The one whose best of grid the summaries show."""
+        return MEASURES["accuracy" if MEASURES["accuracy"].suits(self.target) else self.target.tested[0]]
 
     def source(self) -> DataSource:
         entry, files = lookup_dataset(self.name), (self.test_path, self.test_labels_file)

@@ -18,7 +18,8 @@ _FIRST_MEASURES = """
 """.split()  # noqa: SIM905
 _PLACED = [*_FIRST_MEASURES, *PLACED_SCORES, *(MEASURES[name].best_of_grid for name in PLACED_SCORES)]
 _SUMMARISED = list(dict.fromkeys([*_PLACED, *MEASURES, *(each.best_of_grid for each in SCORES)]))
-_NEED_POSITIVES = [each.name for each in SCORES if each.best_with]
+# A fold may lack what these need: a positive, differing values, or an event that another bag outlives.
+_MAY_BE_UNDEFINED = [*(each.name for each in SCORES if each.best_with), "r2", "c_index"]
 
 
 def _cell_summary(cell: CellInfo, folds: pd.DataFrame, run: Run) -> dict[str, Any]:
@@ -31,7 +32,9 @@ def _cell_summary(cell: CellInfo, folds: pd.DataFrame, run: Run) -> dict[str, An
     }
     table = folds.to_numpy()[: 0 if cell.failed_folds else None]
     defined = {name: values[~np.isnan(values)] for name, values in zip(_SUMMARISED, table.T, strict=True)}
-    fewest = min(filter(None, (len(defined[name]) for name in _NEED_POSITIVES)), default=cell.finished_folds)
+    fewest = min(
+        filter(None, (len(defined[name]) for name in _MAY_BE_UNDEFINED)), default=cell.finished_folds
+    )
     defined |= {name: np.array([value]) for name, value in cell.pooled.items()}
     problem = run.problem(cell.dataset, cell.problem)
 

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from milrun.evaluation.measures import DEFAULT_METRICS, HEADLINES, MEASURES, Measure
+from milrun.evaluation.measures import DEFAULT_METRICS, HEADLINES, Measure
 from milrun.experiment.results.folder import Results, csv_text
-from milrun.experiment.results.run_file import Run
+from milrun.experiment.results.run_file import ProblemInfo, Run
 from milrun.experiment.results.summary import summary_table
 from milrun.text import escape_markdown, one_line, rounded
 
@@ -43,7 +43,7 @@ class Table:
 def _figure(measure: Measure, mean: float, deviation: float) -> str:
     if math.isnan(mean):
         return ""
-    digits = 1 if mean >= 10 else measure.digits
+    digits = 1 if mean >= 10 and not measure.has_units else measure.digits_for([mean])
     return rounded(mean, digits) + ("" if math.isnan(deviation) else f" ± {rounded(deviation, digits)}")
 
 
@@ -52,17 +52,19 @@ def _remark(row: dict[str, Any]) -> str:
         return f"FAILED in {row['failed_folds']} of {row['planned_folds']:.0f}"
     if row["status"] == "partial":
         return f"partial: {row['folds']} of {row['planned_folds']:.0f}"
-    undefined = f" ({row['undefined_folds']} without positives)" if row["undefined_folds"] else ""
+    cause = "undefined" if math.isnan(row["accuracy_mean"]) else "without positives"
+    undefined = f" ({row['undefined_folds']} {cause})" if row["undefined_folds"] else ""
     return f"{row['folds']}{undefined}" + (", outdated" if row["status"] == "outdated" else "")
 
 
 def _columns(results: Results, dataset: str, cells: pd.DataFrame) -> Columns:
-    """{column: (its measure, its heading)}. Of the best-of-grid figures, only accuracy's is shown."""
+    """{column: (its measure, its heading)}. Of the best-of-grid figures, only one is shown."""
     alpha = results.run.config.alpha
     columns = {measure.name: (measure, measure.heading(alpha)) for measure in results.shown_measures(dataset)}
-    accuracy = MEASURES["accuracy"]
-    if cells[f"{accuracy.best_of_grid}_mean"].notna().any():
-        columns[accuracy.best_of_grid] = accuracy, _BEST_OF_GRID
+    for entry in results.run.datasets:
+        measure = entry.optimistic_measure
+        if entry.dataset == dataset and cells[f"{measure.best_of_grid}_mean"].notna().any():
+            columns[measure.best_of_grid] = measure, _BEST_OF_GRID
     return columns
 
 
@@ -90,6 +92,12 @@ def _mean_rows(cells: pd.DataFrame, columns: Columns) -> Iterator[list[str]]:
         yield [str(method), *figures, f"{rows['folds'].sum()}{', outdated' * ('outdated' in statuses)}"]
 
 
+def _note(problem: ProblemInfo) -> str:
+    return " ".join(
+        filter(None, [problem.target_summary and f"The target is {problem.target_summary}.", problem.note])
+    )
+
+
 def _tables(results: Results, summary: pd.DataFrame) -> Iterator[Table]:
     run = results.run
     for dataset, cells in summary[summary["status"] != "not run"].groupby("dataset", sort=False):
@@ -102,7 +110,7 @@ def _tables(results: Results, summary: pd.DataFrame) -> Iterator[Table]:
             name=str(dataset),
             headings=["method", *(heading for _, heading in columns.values()), "folds"],
             rows=[],
-            note=problems[0].note if problems else "",
+            note=_note(problems[0]) if problems else "",
             headline=1 + names.index((usual or common)[0]),
         )
         count, planned = (
@@ -134,11 +142,14 @@ def _cautions(run: Run) -> Iterator[str]:
 
 
 def _notes(run: Run, shows_best_of_grid: bool = True) -> Iterator[str]:
-    yield "Means over folds; ± is a standard deviation. Accuracy is over bags; runtime is fit plus predict."
+    has_classes = any(each.classes for each in run.datasets)
+    runtime = "Accuracy is over bags; runtime" if has_classes else "Runtime"
+    yield f"Means over folds; ± is a standard deviation. {runtime} is fit plus predict."
     if any(cell.pooled for cell in run.cells):
         yield "Leave-one-out measures are taken once over all test bags together, so they have no deviation."
     if shows_best_of_grid and any(cell.best_of_grid_params is not None for cell in run.cells):
-        yield "Best of grid is the accuracy of the grid point chosen on the test folds. It is optimistic."
+        labels = " or ".join(dict.fromkeys(each.optimistic_measure.label for each in run.datasets))
+        yield f"Best of grid is the {labels} of the grid point chosen on the test folds. It is optimistic."
     for baseline in dict.fromkeys(cell.baseline for cell in run.cells if cell.baseline):
         labels = dict.fromkeys(cell.method for cell in run.cells if cell.baseline == baseline)
         yield f"From the finished results {baseline}, not rerun: {', '.join(labels)}."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from milrun.errors import MilrunError, MilrunWarning
+from milrun.errors import MilrunError
 
 
 def _supports_locks(folder: Path) -> bool:
@@ -29,17 +29,15 @@ def _supports_locks(folder: Path) -> bool:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Hold the folder's lock, which the system releases however the process ends."""
+    """Hold the folder's lock, which the system releases however the process ends.
+
+    Where there are no locks, the ledger notices a second run before it writes.
+    """
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             if _supports_locks(folder):
                 held.enter_context(FileLock(folder / ".lock", timeout=0))
-            else:
-                message = (
-                    f"The file system of {folder} has no locks, so start no second run into that folder."
-                )
-                warnings.warn(message, MilrunWarning, stacklevel=2)
         except Timeout:
             raise MilrunError(f"Another run is using {folder}. Wait, or choose another --out.") from None
         except OSError as error:

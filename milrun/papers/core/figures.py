@@ -42,6 +42,8 @@ def against_published(groups: Mapping[str, Sequence[Cell]]) -> Figure:
     """A panel for each group of cells, all of which are measured and published, on one scale."""
     figure, axes = panels(len(groups), most_columns=3)
     figure.set_figheight(figure.get_figheight() + 0.3)
+    if len(groups) == 1:
+        figure.set_size_inches(3.3, 3.8)
     kinds: set[str] = set()
     for axis, (title, cells) in zip(axes, groups.items(), strict=True):
         points = np.array([(cell.published.value, cell.ours.mean) for cell in cells if cell.published])

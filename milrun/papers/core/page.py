@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from matplotlib.figure import Figure
+
 from milrun.papers.core.catalogue import paper_of, papers, protocols, table_entries
 from milrun.papers.core.claims import all_claims
 from milrun.papers.core.figures import against_published, judged_scores
@@ -16,6 +18,10 @@ from milrun.reporting.study import Study, problem_title
 
 TITLE = "Measured against published"
 _CAPTION = "Each point is one cell of a paper's table. On the line, the two numbers are equal."
+
+
+def _panels(groups: dict[str, list[Cell]]) -> list[Figure]:
+    return [against_published({title: cells}) for title, cells in groups.items()]
 
 
 def _is_a_papers(study: Study) -> bool:
@@ -53,7 +59,7 @@ def papers_chapter(studies: list[Study]) -> Chapter | None:
             Section("Claims", [Sheet("", ["Claim", "Outcome", "Measured"], [[row] for row in rows])])
         )
     if groups := judged_scores(tables):
-        sections.append(Section(TITLE, [chart(against_published(groups), TITLE, _CAPTION)]))
+        sections.append(Section(TITLE, [chart(_panels(groups), TITLE, _CAPTION)]))
     folded: list[Block] = [
         Folded(
             table.title,
@@ -122,5 +128,5 @@ def published_section(study: Study) -> Section | None:
     for cell in table.cells:
         groups.setdefault(cell.panel, []).append(cell)
     lead = "The papers report some of these cells. Their protocols may differ, so there are no verdicts."
-    figure = chart(against_published(groups), TITLE, _CAPTION)
+    figure = chart(_panels(groups), TITLE, _CAPTION)
     return Section(TITLE, [Text(lead), figure, *(detailed_sheet(table, part) for part in parts)])

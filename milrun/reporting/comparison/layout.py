@@ -7,21 +7,25 @@ from dataclasses import replace
 from milrun.evaluation.statistics import LEVEL, can_differ
 from milrun.reporting.comparison.table import ComparisonTable
 from milrun.reporting.measurements import Measurement
+from milrun.reporting.remarks import oracle_remarks
 from milrun.reporting.sheets import Entry, Sheet, p_text, score_entries
 from milrun.text import rounded
 
 BETTER, WORSE = "↑", "↓"
 _NOT_AVAILABLE = "n/a: the method does not give this measure, or was run before milrun had it."
+_SWEEP = "The best row of a sweep is picked on the test folds, so it flatters its method."
 _CSV_FIELDS = ("", " sd", " status", " ci low", " ci high", " p")
 
 
 def _value(table: ComparisonTable, row: str, column: str) -> Measurement | None:
     score = table.scores.get((row, column))
-    return score.value if score else Measurement()
+    return score.value and score.value.scaled(table.scale) if score else Measurement()
 
 
 def _column(table: ComparisonTable, column: str) -> list[Entry]:
-    entries = score_entries([_value(table, row, column) for row in table.rows], table.measure)
+    measure = table.measure if table.scale == 1 else replace(table.measure, digits=table.measure.digits - 2)
+    values = [_value(table, row, column) for row in table.rows]
+    entries = score_entries(values, measure, list(map(table.is_rival, table.rows)))
     tests = [table.tests_on_folds.get((row, column)) for row in table.rows]
     return [
         replace(entry, text=f"{entry.text} {BETTER if test.lead > 0 else WORSE}")
@@ -53,7 +57,10 @@ def comparison_sheet(table: ComparisonTable) -> Sheet:
 
 
 def _rank_note(table: ComparisonTable) -> str:
-    if not table.mean_ranks or table.ranked.shape == (len(table.columns), len(table.rows)):
+    if not table.mean_ranks or table.ranked.shape == (
+        len(table.columns),
+        sum(map(table.is_rival, table.rows)),
+    ):
         return ""
     problems = "every data set" if len(table.ranked) == len(table.columns) else ", ".join(table.ranked.index)
     return f"Ranks are among the methods that have complete results on {problems}."
@@ -106,6 +113,8 @@ def comparison_notes(table: ComparisonTable) -> list[str]:
         f"{table.title}: mean ± standard deviation over folds.",
         f"{direction} is better, and the best of each column is bold.",
         _NOT_AVAILABLE if has_blanks else "",
+        *oracle_remarks(row for row in table.rows if not table.is_rival(row)),
+        _SWEEP if any(score.method.sweep for score in table.scores.values()) else "",
         _rank_note(table),
         *(_fold_test_notes(table) if table.control else ()),
         _problem_test_note(table),
@@ -136,7 +145,7 @@ def comparison_rows(table: ComparisonTable) -> list[dict[str, str]]:
         line = {"Method": row}
         for column in table.columns:
             score, value = table.scores.get((row, column)), _value(table, row, column)
-            low, high = score.interval if score else (None, None)
+            low, high = (table.scale * end for end in score.interval) if score else (None, None)
             test = table.tests_on_folds.get((row, column))
             status = (value.gap or "complete") if value else "n/a"
             mean, sd = (value.mean, value.sd) if value else (None, None)

@@ -12,7 +12,7 @@ from milrun.evaluation.measures import Measure
 from milrun.evaluation.statistics import confidence_interval
 from milrun.experiment.results.baselines import difference
 from milrun.experiment.results.run_file import CellInfo, MethodInfo, ProblemInfo, Run
-from milrun.reporting.folders import folder_title
+from milrun.reporting.folders import folder_titles
 from milrun.reporting.measurements import Measurement
 from milrun.reporting.study import Problem, Study, problem_title
 
@@ -25,6 +25,7 @@ class Score:
     ----------
     row, column : the method's and the problem's titles
     folder : where it was read
+    is_oracle : whether the method trains on the true instance labels
     value : None if the method ran but cannot give the measure
     folds : the measure by (repeat, fold). Empty if `value` is not their mean, as under leave-one-out.
     """
@@ -35,6 +36,7 @@ class Score:
     run: Run
     problem: ProblemInfo
     method: MethodInfo
+    is_oracle: bool
     plan: CellInfo
     measure: Measure
     value: Measurement | None
@@ -77,7 +79,7 @@ class Score:
         return self.value is not None and self.value.gap == "missing"
 
 
-def _score(study: Study, problem: Problem, label: str, measure: Measure) -> Score | None:
+def _score(study: Study, folder: str, problem: Problem, label: str, measure: Measure) -> Score | None:
     run, measured, name = study.results.run, study.measured, (*problem, label)
     entry, plan, rows = measured.problems.get(problem), measured.plans.get(name), measured.cells.get(name)
     if entry is None or plan is None:
@@ -88,10 +90,11 @@ def _score(study: Study, problem: Problem, label: str, measure: Measure) -> Scor
     return Score(
         row=study.titles[label],
         column=problem_title(problem),
-        folder=folder_title(study.results.folder),
+        folder=folder,
         run=run,
         problem=entry,
         method=run.method(label, problem[0]) or MethodInfo(label=label),
+        is_oracle=label in study.oracles,
         plan=plan,
         measure=measure,
         value=None if value.gap == "missing" and rows is not None else value,
@@ -130,10 +133,12 @@ def gather_scores(studies: list[Study], measure: Measure) -> dict[tuple[str, str
     """Every cell that was planned, by (row, column)."""
     scores = [
         score
-        for study in studies
+        for study, folder in zip(
+            studies, folder_titles([each.results.folder for each in studies]), strict=True
+        )
         for problem in study.problems
         for label in study.titles
-        if (score := _score(study, problem, label, measure))
+        if (score := _score(study, folder, problem, label, measure))
     ]
     # A cell that one folder merely planned gives way to another folder's results.
     run = {(score.row, score.column) for score in scores if not score.is_pending}

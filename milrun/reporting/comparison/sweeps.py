@@ -80,6 +80,7 @@ def _sweep_figure(table: ComparisonTable, scores: list[Score], parameter: str) -
         axis.set(xscale=scale, title=short(column))
         axis.set_xticks(list(positions.values()), list(map(short, positions)))
         axis.minorticks_off()
+        axis.yaxis.set_major_formatter(lambda value, _: f"{table.scale * value:.6g}")
         if sum(map(len, positions)) > 24:
             axis.tick_params(axis="x", labelrotation=45)
     figure.supxlabel(short(parameter), fontsize=10)

@@ -13,8 +13,9 @@ from milrun.evaluation import statistics
 from milrun.evaluation.measures import MEASURES, Measure
 from milrun.experiment.results.baselines import read_with_baselines
 from milrun.reporting.comparison.scores import Score, gather_scores
+from milrun.reporting.comparison.selection import chosen, names_of_problem
 from milrun.reporting.folders import experiment_folders, no_results, shipped_folders
-from milrun.reporting.ranking import largest_block
+from milrun.reporting.ranking import comparable, largest_block
 from milrun.reporting.remarks import machine_cautions, run_cautions, shipped_cautions
 from milrun.reporting.study import Study, measure_title, problem_title
 
@@ -30,7 +31,10 @@ class ControlTest:
 
 @dataclass(frozen=True, kw_only=True)
 class ComparisonTable:
-    """Methods by problems. `scores` has each (row, column) that was planned; `cautions` go under it."""
+    """Methods by problems. `scores` has each (row, column) that was planned; `cautions` go under it.
+
+    Scores are shown multiplied by `scale`, which is 100 for percentages.
+    """
 
     measure: Measure
     title: str
@@ -39,10 +43,17 @@ class ComparisonTable:
     scores: dict[tuple[str, str], Score]
     control: str | None
     cautions: list[str]
+    scale: int = 1
 
     @property
     def _sign(self) -> int:
         return 1 if self.measure.higher_is_better else -1
+
+    def is_rival(self, row: str) -> bool:
+        """A method that sees the true instance labels is one only if it was made the control."""
+        return row == self.control or not any(
+            each.is_oracle for each in self.scores.values() if each.row == row
+        )
 
     def complete(self, column: str) -> list[Score]:
         scores = (self.scores.get((row, column)) for row in self.rows)
@@ -50,13 +61,15 @@ class ComparisonTable:
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        """The means that are ranked, a row for each problem, signed so that higher is better."""
-        finished = {column: [score.row for score in self.complete(column)] for column in self.columns}
+        """The means that are ranked, a row for each problem, as `comparable` gives them."""
+        finished = {
+            column: [score.row for score in self.complete(column) if self.is_rival(score.row)]
+            for column in self.columns
+        }
         rows, columns = largest_block(finished, self.control)
         values = [[self.scores[row, column].value for row in rows] for column in columns]
-        return pd.DataFrame(
-            [[self._sign * each.mean for each in line if each] for line in values], columns, rows
-        )
+        means = np.array([[each.mean for each in line if each] for line in values])
+        return pd.DataFrame(comparable(means, self.measure) if rows else [], columns, rows)
 
     @cached_property
     def mean_ranks(self) -> dict[str, float]:
@@ -92,8 +105,9 @@ class ComparisonTable:
             control = self.scores.get((self.control or "", column))
             if not (control and control.complete and len(control.folds)):
                 continue
+            unit = (control.folds.mean() or 1) if self.measure.has_units else 1
             leads = {
-                score.row: self._sign * (score.folds - control.folds).dropna()
+                score.row: self._sign * (score.folds - control.folds).dropna() / unit
                 for score in self.complete(column)
                 if score is not control and len(score.folds) and not score.mismatch(control)
             }
@@ -127,9 +141,18 @@ def _studies(folders: Sequence[Path]) -> list[Study]:
     return studies
 
 
-def _measure(studies: list[Study], metric: str | None) -> Measure:
-    mains = (study.main_measure(problem) for study in studies for problem in study.problems)
-    measure = MEASURES[metric] if metric else next(mains, MEASURES["accuracy"])
+def _measure(studies: list[Study], metric: str | None, datasets: Sequence[str]) -> Measure:
+    mains = (
+        study.main_measure(problem)
+        for study in studies
+        for problem, entry in study.measured.problems.items()
+        if not datasets or names_of_problem(entry) & set(datasets)
+    )
+    measure = (
+        MEASURES[metric]
+        if metric
+        else next(mains, studies[0].main_measure(next(iter(studies[0].problems), ("", ""))))
+    )
     if not any(study.measured.has(measure.name) for study in studies):
         present = [name for name in MEASURES if any(study.measured.has(name) for study in studies)]
         advice = f"They have {', '.join(present)}." if present else "No fold has finished."
@@ -192,23 +215,42 @@ def _cautions(studies: list[Study], scores: list[Score], measure: Measure) -> li
 
 
 def compare_folders(
-    folders: Sequence[Path], metric: str | None = None, control: str | None = None
+    folders: Sequence[Path],
+    metric: str | None = None,
+    control: str | None = None,
+    *,
+    methods: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    percent: bool = False,
 ) -> ComparisonTable:
     """Each folder is an experiment's, a folder of them, or the name of results that ship with milrun."""
     studies = _studies(folders)
-    measure = _measure(studies, metric)
+    measure = _measure(studies, metric, datasets)
+    if percent and not measure.is_share:
+        raise MilrunError(f"{measure.name} is not a share between 0 and 1, so --percent does not apply.")
     scores = gather_scores(studies, measure)
-    columns = list(dict.fromkeys(score.column for score in scores.values() if score.value))
+    control = _control(list(scores.values()), control)
+    rows, wanted = chosen(scores, methods, datasets, control)
+    scores = {place: score for place, score in scores.items() if score.row in rows and score.column in wanted}
+    columns = [
+        column for column in wanted if any(each.value for each in scores.values() if each.column == column)
+    ]
     shown = [score for score in scores.values() if score.column in columns]
+    rows = [row for row in rows if any(score.row == row for score in shown)]
+    if not rows or control not in (None, *rows):
+        raise MilrunError(
+            f"The chosen data sets have no {measure.name} of {control or 'the chosen methods'}."
+        )
     cautions = _cautions(studies, shown, measure)
     if without := dict.fromkeys(score.column for score in scores.values() if score.column not in columns):
         cautions.append(f"Left out, for want of this measure: {', '.join(without)}.")
     return ComparisonTable(
         measure=measure,
-        title=measure_title(measure, studies[0].results.run.config.alpha),
-        rows=list(dict.fromkeys(score.row for score in shown)),
+        title=measure_title(measure, studies[0].results.run.config.alpha) + " (%)" * percent,
+        rows=rows,
         columns=columns,
         scores=scores,
-        control=_control(shown, control),
+        control=control,
         cautions=cautions,
+        scale=100 if percent else 1,
     )

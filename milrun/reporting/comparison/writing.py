@@ -79,5 +79,6 @@ def write_comparison(table: ComparisonTable, folder: Path, force: bool = False) 
             folder / f"{name}.svg": rendered(figure, "svg"),
         }
     files[folder / "preview.tex"] = _preview(list(figures))
-    write_files(files, force)
+    drawn = (f"{name}.{kind}" for name in ("critical-difference", "sweep-*") for kind in ("pdf", "svg"))
+    write_files(files, force, earlier=[path for pattern in drawn for path in folder.glob(pattern)])
     return list(files)

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -60,8 +60,11 @@ def short(label: str) -> str:
     return text if len(text) <= LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
-def method_styles(methods: Sequence[str]) -> Styles:
-    """A colour, marker and line for each method, which stay distinct beyond the palette's length."""
+def method_styles(methods: Sequence[str], shown: Container[str] | None = None) -> Styles:
+    """A colour, marker and line for each method, which stay distinct beyond the palette's length.
+
+    Leaving out those that are not `shown` changes no other's.
+    """
     return {
         method: {
             "color": PALETTE[place % len(PALETTE)],
@@ -69,6 +72,7 @@ def method_styles(methods: Sequence[str]) -> Styles:
             "linestyle": LINES[place // len(PALETTE) % len(LINES)],
         }
         for place, method in enumerate(methods)
+        if shown is None or method in shown
     }
 
 

@@ -1,5 +1,6 @@
 """The pieces that a section is made of. They hold plain text; only the template writes HTML."""
 
+import re
 from base64 import b64encode
 from dataclasses import dataclass, field
 
@@ -28,7 +29,9 @@ class Notes:
 
 @dataclass(frozen=True)
 class Chart:
-    uri: str
+    """Pictures that flow as the page's width allows. Each is an address and its width in pixels."""
+
+    pictures: list[tuple[str, int]]
     name: str
     caption: str
 
@@ -90,5 +93,9 @@ class Chapter:
     alerts: list[str] = field(default_factory=list)
 
 
-def chart(figure: Figure, name: str, caption: str) -> Chart:
-    return Chart(data_uri(rendered(figure, "svg"), "image/svg+xml"), name, caption)
+def chart(figures: list[Figure], name: str, caption: str) -> Chart:
+    pictures = []
+    for svg in (rendered(figure, "svg") for figure in figures):
+        points = float(re.findall(rb'width="([\d.]+)pt"', svg)[0])
+        pictures.append((data_uri(svg, "image/svg+xml"), round(points * 4 / 3)))
+    return Chart(pictures, name, caption)

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from milrun.experiment.results.folder import FoldRecord
-from milrun.reporting.figures.charts import precision_recall
+from milrun.reporting.figures.charts import legend, precision_recall
 from milrun.reporting.figures.style import method_styles
 from milrun.reporting.page.blocks import Block, Section, Text, chart
+from milrun.reporting.page.without_records import lacking_records
 from milrun.reporting.study import Problem, Study, problem_title
 
 RECALLS = np.linspace(0.005, 0.995, 100)
@@ -56,15 +57,11 @@ def _mean_curve(folds: list[list[Ranking]]) -> np.ndarray | None:
     return np.mean(curves, axis=0) if curves else None
 
 
-def curves_section(study: Study) -> Section:
-    title = "Precision and recall"
-    if not study.has_records:
-        reason = "Left out: the curves need the raw scores in records/, which this folder does not hold."
-        return Section(title, [Text(reason, "left-out")])
+def curves_section(study: Study) -> Section | None:
+    if not (problems := study.problems_with("classes", "several labels")):
+        return None
     folds: dict[tuple[str, Problem, str], list[list[Ranking]]] = defaultdict(list)
-    found = 0
-    for record in study.results.records():
-        found += 1
+    for record in (record for problem in problems for record in study.results.records(*problem)):
         level, rankings = _rankings(study, record)
         if rankings:
             folds[level, (record.dataset, record.problem), record.method].append(rankings)
@@ -72,17 +69,18 @@ def curves_section(study: Study) -> Section:
     for (level, problem, method), rankings_by_fold in folds.items():
         if (curve := _mean_curve(rankings_by_fold)) is not None:
             curves[level][problem_title(problem)][study.titles[method]] = curve
-    blocks: list[Block] = [
-        chart(
-            precision_recall(RECALLS, by_problem, method_styles(list(study.titles.values()))),
-            f"Precision-recall curves of {level}",
+    blocks: list[Block] = []
+    for level, by_problem in curves.items():
+        styles = method_styles(
+            list(study.titles.values()), {method for by_method in by_problem.values() for method in by_method}
+        )
+        panels = [precision_recall(title, RECALLS, each, styles) for title, each in by_problem.items()]
+        caption = (
             f"Test {level}, ranked by score. Precision is averaged over folds at each recall, and over "
-            "classes or labels where there are more than two. Leave-one-out bags are pooled.",
+            "classes or labels where there are more than two. Leave-one-out bags are pooled."
         )
-        for level, by_problem in curves.items()
-    ]
-    if found < len(study.results.folds):
         blocks.append(
-            Text(f"records/ holds only {found} of the {len(study.results.folds)} folds.", "warning")
+            chart([legend(styles, lines=True), *panels], f"Precision-recall curves of {level}", caption)
         )
-    return Section(title, blocks or [Text("Left out: no method gave scores.", "left-out")])
+    blocks += lacking_records(study, problems)
+    return Section("Precision and recall", blocks or [Text("Left out: no method gave scores.", "left-out")])

@@ -13,6 +13,8 @@ from milrun.errors import MilrunError
 from milrun.experiment.results.folder import FoldRecord
 from milrun.experiment.results.run_file import ProblemInfo
 from milrun.reporting.page.blocks import Block, Folded, Gallery, Section, Text, Thumbnail, data_uri
+from milrun.reporting.page.without_records import lacking_records
+from milrun.reporting.remarks import without_paths
 from milrun.reporting.study import Problem, Study, problem_title
 
 MOST_PROBLEMS = 8
@@ -47,7 +49,9 @@ def _picture(data: BagSet, bag: int, instance: int) -> str:
     if data.image_paths is not None:
         with Image.open(Path(data.image_paths[bag][instance])) as image:
             upright = ImageOps.exif_transpose(image).convert("RGB")
-            ImageOps.fit(upright, (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS)).save(content, "JPEG", quality=75)
+        whole = ImageOps.pad(upright, (THUMBNAIL_PIXELS, THUMBNAIL_PIXELS), color="white")
+        whole.info.clear()  # or the file's comment would be passed on
+        whole.save(content, "JPEG", quality=75)
         return data_uri(content.getvalue(), "image/jpeg")
     side = _pixel_side(data.n_features)
     pixels = np.nan_to_num(np.asarray(data.bags[bag][instance], dtype=float)).reshape(side, side)
@@ -60,7 +64,6 @@ def _strips(data: BagSet, record: FoldRecord, title: str) -> list[tuple[str, lis
     """The fold's first positive bags, whatever the method made of them, so that none is hand-picked."""
     if record.instance_scores is None or data.y is None:
         return []
-    classes = np.unique(data.y).tolist()
     by_bag = np.split(record.instance_scores, np.cumsum(record.bag_sizes)[:-1])
     positive = data.positive_label
     shown = [place for place, bag in enumerate(record.test) if positive is None or data.y[bag] == positive]
@@ -68,7 +71,9 @@ def _strips(data: BagSet, record: FoldRecord, title: str) -> list[tuple[str, lis
     for place in shown[:BAGS_SHOWN]:
         bag, scores = record.test[place], by_bag[place]
         if scores.ndim > 1:
-            scores = scores.max(axis=1) if data.is_multi_label else scores[:, classes.index(data.y[bag])]
+            scores = (
+                scores.max(axis=1) if data.is_multi_label else scores[:, data.target.names.index(data.y[bag])]
+            )
         truth = None if data.instance_labels is None or positive is None else data.instance_labels[bag] == 1
         thumbnails = [
             Thumbnail(
@@ -96,17 +101,16 @@ def _gallery(study: Study, problem: Problem) -> Block | None:
         ]
         strips = [strip for record, title in first_folds if record for strip in _strips(data, record, title)]
     except (MilrunError, OSError) as error:
-        return Text(f"Left out: {error}", "left-out") if entry.has_images else None
+        return Text(f"Left out: {without_paths(str(error))}", "left-out") if entry.has_images else None
     return Gallery(strips) if strips else Text("Left out: no method scored these instances.", "left-out")
 
 
 def gallery_section(study: Study) -> Section | None:
     title = "Top-ranked instances"
     entries = study.measured.problems
-    if not study.has_records:
-        reason = "Left out: the rankings need the raw scores in records/, which this folder does not hold."
-        has_images = any(entry.has_images for entry in entries.values())
-        return Section(title, [Text(reason, "left-out")]) if has_images else None
+    if next(study.results.records(), None) is None:
+        of_images = [problem for problem, entry in entries.items() if entry.has_images]
+        return Section(title, lacking_records(study, of_images)) if of_images else None
     candidates = [
         problem
         for problem, entry in entries.items()

@@ -12,6 +12,7 @@ from milrun.reporting.output import check_replaceable, write_files
 from milrun.reporting.page.blocks import Chapter, Section
 from milrun.reporting.page.curves import curves_section
 from milrun.reporting.page.gallery import gallery_section
+from milrun.reporting.page.outcomes import survival_section, values_section
 from milrun.reporting.page.parameters import parameters_section
 from milrun.reporting.page.scores import scores_section, time_section
 from milrun.reporting.page.significance import significance_section
@@ -21,7 +22,15 @@ from milrun.reporting.study import Study
 MakeSection = Callable[[Study], Section | None]
 MakeChapter = Callable[[list[Study]], Chapter | None]
 
-_LATER_SECTIONS = (significance_section, curves_section, time_section, parameters_section, gallery_section)
+_LATER_SECTIONS = (
+    significance_section,
+    curves_section,
+    values_section,
+    survival_section,
+    time_section,
+    parameters_section,
+    gallery_section,
+)
 
 
 def _nothing(_: object) -> None:

@@ -1,15 +1,27 @@
 """The sections that show the scores themselves, and what they cost."""
 
+import math
 from dataclasses import replace
 
+import pandas as pd
+
 from milrun.evaluation.measures import MEASURES, SCORES, Measure
-from milrun.reporting.figures.charts import score_against_time
+from milrun.reporting.figures.charts import legend, score_against_time
 from milrun.reporting.figures.style import method_styles
 from milrun.reporting.measurements import TIME_WITH_SEARCH, Measurement, average
 from milrun.reporting.page.blocks import Block, Folded, Notes, Section, Text, chart
-from milrun.reporting.remarks import machine_cautions, merged_remarks, method_remarks, scope_of
+from milrun.reporting.remarks import (
+    machine_cautions,
+    merged_remarks,
+    method_remarks,
+    oracle_remarks,
+    scope_of,
+    without_paths,
+)
 from milrun.reporting.sheets import Entry, Sheet, score_entries
 from milrun.reporting.study import Problem, Study, measure_title, problem_title
+
+Column = dict[str, Measurement | None]
 
 _TIMES = [
     replace(MEASURES["runtime"], label="seconds for one fit and its predictions"),
@@ -19,37 +31,74 @@ _TIMES = [
 ]
 
 
-def _row(name: str, values: list[Measurement | None], measure: Measure) -> list[Entry]:
-    return [Entry(name), *score_entries(values, measure)]
+def _values(study: Study, measure: Measure, problems: list[Problem]) -> Column:
+    """Each method's mean over these problems; None if it has no such measure there."""
 
-
-def _sheet(study: Study, measure: Measure) -> Sheet:
     def value(problem: Problem, method: str) -> Measurement | None:
         measurement = study.measured(*problem, method, measure.name)
         ran = (*problem, method) in study.measured.cells
         planned = method in study.measured.methods_on(problem[0])
         return None if measurement.gap == "missing" and (ran or not planned) else measurement
 
-    values = {
-        (problem, method): value(problem, method) for problem in study.problems for method in study.titles
+    found = {
+        method: [each for problem in problems if (each := value(problem, method))] for method in study.titles
     }
-    methods = [
-        method for method in study.titles if any(values[problem, method] for problem in study.problems)
+    return {method: average(values) if values else None for method, values in found.items()}
+
+
+def _best_first(study: Study, measure: Measure, columns: dict[str, Column]) -> list[str]:
+    """The methods that have a value, by their mean rank in the columns that they have finished."""
+    means = pd.DataFrame(
+        {
+            title: {
+                method: value.mean if value and value.complete and method not in study.oracles else math.nan
+                for method, value in column.items()
+            }
+            for title, column in columns.items()
+        }
+    )
+    places = ((means.rank(ascending=not measure.higher_is_better) - 0.5) / means.count()).mean(axis=1)
+    ordered = places.sort_values(kind="stable").index
+    return [method for method in ordered if any(column[method] for column in columns.values())]
+
+
+def _sheet(study: Study, measure: Measure, columns: dict[str, Column]) -> Sheet:
+    methods = _best_first(study, measure, columns)
+    rivals = [method not in study.oracles for method in methods]
+    names = [
+        Entry(study.titles[method] + " (sees the true instance labels)" * (method in study.oracles))
+        for method in methods
     ]
-    rows = []
+    entries = (
+        score_entries([column[each] for each in methods], measure, rivals) for column in columns.values()
+    )
+    return Sheet("", ["Method", *columns], [[list(row)] for row in zip(names, *entries, strict=True)])
+
+
+def _measure_blocks(study: Study, measure: Measure) -> list[Block]:
+    """Methods by data sets, and then the single problems of each data set that is shown as their average."""
+    columns: dict[str, Column] = {}
+    details: list[Block] = []
     for dataset, problems in study.datasets.items():
-        grid = {problem: [values[problem, method] for method in methods] for problem in problems}
-        grid = {problem: row for problem, row in grid.items() if any(row)}
-        rows += [_row(problem_title(problem), row, measure) for problem, row in grid.items()]
-        if len(grid) > 1 and not any(map(study.is_variant, grid)):
-            columns = [[value for value in column if value] for column in zip(*grid.values(), strict=True)]
-            means = [average(column) if column else None for column in columns]
-            rows.append(_row(f"{dataset}, average", means, measure))
-    return Sheet("", ["Problem", *(study.titles[method] for method in methods)], [[row] for row in rows])
+        single = {problem: _values(study, measure, [problem]) for problem in problems}
+        single = {problem: column for problem, column in single.items() if any(column.values())}
+        if len(single) > 1 and not any(map(study.is_variant, single)):
+            columns[f"{dataset}, average"] = _values(study, measure, list(single))
+            by_name = {problem[1]: column for problem, column in single.items()}
+            details.append(Folded(f"{dataset}, by problem", [_sheet(study, measure, by_name)]))
+        else:
+            columns |= {problem_title(problem): column for problem, column in single.items()}
+    if not columns:
+        return []
+    absent = [
+        title for method, title in study.titles.items() if not any(each[method] for each in columns.values())
+    ]
+    note = f"Not shown: {', '.join(absent)}. They do not give this measure, or were run without it."
+    return [_sheet(study, measure, columns), *([Text(note, "caption")] if absent else []), *details]
 
 
 def _method_notes(study: Study) -> list[str]:
-    notes = []
+    notes = oracle_remarks(title for label, title in study.titles.items() if label in study.oracles)
     for label, title in study.titles.items():
         entries = [entry for entry in study.results.run.methods if entry.label == label]
         if entries and (
@@ -58,7 +107,7 @@ def _method_notes(study: Study) -> list[str]:
             notes.append(f"{title}: {remarks}")
     warned = study.results.folds.query("warnings != ''").groupby("method", sort=False)["warnings"]
     return notes + [
-        f"{study.titles[str(label)]} warned in {len(texts)} folds: {texts.iloc[0].split(' | ')[0]}"
+        f"{study.titles[str(label)]} warned in {len(texts)} folds: {without_paths(texts.iloc[0].split(' | ')[0])}"
         for label, texts in warned
     ]
 
@@ -67,7 +116,9 @@ def _tables(study: Study, measures: list[Measure], opened: int = 0) -> list[Bloc
     present = [measure for measure in dict.fromkeys(measures) if study.measured.has(measure.name)]
     return [
         Folded(
-            measure_title(measure, study.results.run.config.alpha), [_sheet(study, measure)], place < opened
+            measure_title(measure, study.results.run.config.alpha),
+            _measure_blocks(study, measure),
+            place < opened,
         )
         for place, measure in enumerate(present)
     ]
@@ -75,7 +126,7 @@ def _tables(study: Study, measures: list[Measure], opened: int = 0) -> list[Bloc
 
 def scores_section(study: Study) -> Section:
     blocks: list[Block] = [
-        Text("Mean ± standard deviation over the test folds. The best of each row is bold.")
+        Text("Mean ± standard deviation over folds, best methods first. The best of a column is bold.")
     ]
     blocks += _tables(study, [*study.main_measures, *SCORES, MEASURES["embedding_dim"]], opened=2)
     if optimistic := _tables(study, [replace(measure, name=measure.best_of_grid) for measure in SCORES]):
@@ -97,13 +148,17 @@ def time_section(study: Study) -> Section:
                 by_measure.setdefault(measure, {}).setdefault(dataset, {})[name] = (seconds.mean, score.mean)
     if not by_measure:
         return Section(title, [Text("Left out: no method has finished a whole data set.", "left-out")])
-    caption = (
-        "Means over a data set's problems and folds, for the methods that finished it. Top left is best."
-    )
-    styles, alpha = method_styles(list(study.titles.values())), study.results.run.config.alpha
-    charts = [
-        chart(score_against_time(points, measure_title(measure, alpha), styles), title, caption)
-        for measure, points in by_measure.items()
-    ]
+    charts = []
+    for measure, points in by_measure.items():
+        styles = method_styles(
+            list(study.titles.values()), {name for each in points.values() for name in each}
+        )
+        score = measure_title(measure, study.results.run.config.alpha)
+        panels = [score_against_time(dataset, each, score, styles) for dataset, each in points.items()]
+        caption = (
+            "Means over a data set's problems and folds, for the methods that finished it. "
+            f"{'Top' if measure.higher_is_better else 'Bottom'} left is best."
+        )
+        charts.append(chart([legend(styles, lines=False), *panels], title, caption))
     cautions = [Text(text, "warning") for text in machine_cautions(study.results.run.cells)]
     return Section(title, [*cautions, *charts, *_tables(study, _TIMES)])

@@ -13,22 +13,25 @@ from milrun.evaluation.statistics import (
 )
 from milrun.reporting.figures.critical_difference import critical_difference
 from milrun.reporting.page.blocks import Block, Folded, Section, Text, chart
-from milrun.reporting.ranking import can_separate, diagram_caption, largest_block
+from milrun.reporting.ranking import can_separate, comparable, diagram_caption, largest_block
 from milrun.reporting.sheets import Entry, Sheet, p_text
 from milrun.reporting.study import Problem, Study, measure_title, problem_title
 from milrun.text import rounded
 
 
-def _pairs(titles: list[str], comparison: Comparison, means: np.ndarray) -> Sheet:
+def _pairs(titles: list[str], comparison: Comparison, measure: Measure, means: np.ndarray) -> Sheet:
     """Adjusted p-values, best method first."""
-    order = np.argsort(-means, kind="stable")
+    order = np.argsort(-means if measure.higher_is_better else means, kind="stable")
+    digits = measure.digits_for(means)
     overall = comparison.friedman_p is None or comparison.friedman_p < LEVEL
 
     def entry(first: int, second: int) -> Entry:
         p = comparison.p_values[first, second]
         return Entry("" if first == second else p_text(p), "best" if p < LEVEL and overall else "")
 
-    rows = [[Entry(titles[i]), Entry(rounded(means[i], 3)), *(entry(i, j) for j in order)] for i in order]
+    rows = [
+        [Entry(titles[i]), Entry(rounded(means[i], digits)), *(entry(i, j) for j in order)] for i in order
+    ]
     return Sheet("", ["Adjusted p", "Mean", *(titles[i] for i in order)], [[row] for row in rows])
 
 
@@ -44,13 +47,17 @@ def _across_problems(
     scores = np.array(
         [[study.measured(*problem, method, measure.name).mean for method in methods] for problem in problems]
     )
-    comparison = compare_across_problems(scores)
+    comparison = compare_across_problems(comparable(scores, measure))
     titles = [study.titles[method] for method in methods]
     caption = diagram_caption(comparison, len(problems))
-    if absent := [title for method, title in study.titles.items() if method not in methods]:
+    if absent := [
+        title for method, title in study.titles.items() if method not in (*methods, *study.oracles)
+    ]:
         caption += f" Without complete scores on these problems: {', '.join(absent)}."
-    diagram = chart(critical_difference(titles, comparison), "Critical-difference diagram", caption)
-    pairs = Folded("Wilcoxon tests across problems", [_pairs(titles, comparison, scores.mean(axis=0))])
+    diagram = chart([critical_difference(titles, comparison)], "Critical-difference diagram", caption)
+    pairs = Folded(
+        "Wilcoxon tests across problems", [_pairs(titles, comparison, measure, scores.mean(axis=0))]
+    )
     return [diagram, pairs], problems if can_separate(len(methods), len(problems)) else []
 
 
@@ -61,7 +68,8 @@ def _on_one_problem(study: Study, measure: Measure, problem: Problem, methods: l
     scores = pd.concat([cell[measure.name] for cell in cells], axis=1).dropna().to_numpy()
     if len(scores) < FEWEST_FOLDS:
         return [Text(f"Left out: a test needs {FEWEST_FOLDS} or more folds.", "left-out")]
-    comparison = compare_on_folds(scores, study.measured.problems[problem].test_to_train)
+    unit = (scores.mean() or 1) if measure.has_units else 1
+    comparison = compare_on_folds(scores / unit, study.measured.problems[problem].test_to_train)
     caption = (
         f"Corrected resampled t-test on {len(scores)} paired folds with Holm's correction, two-sided. "
         + (
@@ -72,7 +80,7 @@ def _on_one_problem(study: Study, measure: Measure, problem: Problem, methods: l
         )
     )
     return [
-        _pairs([study.titles[method] for method in methods], comparison, scores.mean(axis=0)),
+        _pairs([study.titles[method] for method in methods], comparison, measure, scores.mean(axis=0)),
         Text(caption, "caption"),
     ]
 
@@ -82,7 +90,9 @@ def significance_section(study: Study) -> Section:
     for measure in study.main_measures:
         finished = {
             problem: [
-                method for method in study.titles if study.measured(*problem, method, measure.name).complete
+                method
+                for method in study.titles
+                if method not in study.oracles and study.measured(*problem, method, measure.name).complete
             ]
             for problem in study.measured.problems
         }

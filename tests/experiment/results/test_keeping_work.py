@@ -8,6 +8,7 @@ import pytest
 from milrun.errors import MilrunError, MilrunWarning
 from milrun.experiment.results.folder import read_results
 from milrun.experiment.results.summary import summary_table
+from milrun.experiment.running import locking, runner
 
 METHODS = ["probes.Bare", "probes.Scoring"]
 
@@ -109,9 +110,22 @@ def test_a_file_system_without_locks_does_not_stop_a_run(study, monkeypatch, cod
     monkeypatch.setattr(fcntl, "flock", refuse)
     study.out.mkdir()
     (study.out / ".lock").touch()
-    with pytest.warns(MilrunWarning, match="has no locks"):
-        assert len(study.run(METHODS)) == 8
+    assert len(study.run(METHODS)) == 8
     assert [path.name for path in study.out.glob("*.lock")] == [".lock"]
+
+
+def test_without_locks_a_run_never_writes_over_one_that_overtook_it(study, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.setattr(runner, "_compute", compute)
+        study.run(["probes.Scoring"], name="second")
+        return compute(*arguments)
+
+    compute = runner._compute
+    monkeypatch.setattr(locking, "_supports_locks", lambda _: False)
+    monkeypatch.setattr(runner, "_compute", overtaken)
+    with pytest.raises(MilrunError, match="Another run has written"):
+        study.run(["probes.Bare"])
+    assert set(read_results(study.out).folds.method) == {"probes.Scoring"}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 
 import psutil
 import pytest
@@ -194,3 +195,12 @@ def test_a_worker_notices_its_parents_end_without_being_adopted(monkeypatch):
     watch.join(30)
     parent.wait()
     assert ends == [1]
+
+
+def test_a_class_that_is_edited_in_a_notebook_is_run_again(study, monkeypatch):
+    notebook = types.ModuleType("notebook")
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    for label, recall in (("musk", 1), ("non-musk", 0)):
+        cell = f"class Mine:\n fit = lambda *_: None\n predict = lambda _, bags: [{label!r}] * len(bags)"
+        exec(cell, vars(notebook))
+        assert study.run(["notebook.Mine"]).bag_recall.tolist() == [recall] * 4
