@@ -38,6 +38,8 @@ class BagSet:
     target_kind : "number" if `y` holds numbers, "survival" if it is a structured array with the fields
         `event` and `time`, or None for labels
     covariates : DataFrame with a row per bag, of numbers or words, with gaps; or None
+    annotations : DataFrame with a row per instance, in the bags' order, of the columns that are neither
+        features nor have a role, such as a cell type; or None. No method sees them.
     encoder : the name that the feature files give to what made them, or None
     label_names : list of str, or None unless bags can have several labels
     bag_ids : (n_bags,) array
@@ -72,6 +74,7 @@ class BagSet:
     label_names: list[str] | None = None
     target_kind: str | None = None
     covariates: Any = None
+    annotations: Any = None
     encoder: str | None = None
     position_unit: str | None = None
     patch_sizes: np.ndarray | None = None
@@ -137,6 +140,12 @@ class BagSet:
                 changes[name] = np.asarray(per_bag)[positions]
         if self.covariates is not None:
             changes["covariates"] = self.covariates.iloc[positions].reset_index(drop=True)
+        if self.annotations is not None:
+            starts = np.cumsum([0, *(bag.shape[0] for bag in self.bags)])
+            instances = np.concatenate(
+                [starts[:0], *(np.arange(starts[at], starts[at + 1]) for at in positions)]
+            )
+            changes["annotations"] = self.annotations.iloc[instances].reset_index(drop=True)
         return replace(self, **changes | {"bags": self.bags[positions]})
 
     def split(self, train: np.ndarray, test: np.ndarray) -> tuple["BagSet", "BagSet"]:
