@@ -107,7 +107,8 @@ def _method_notes(study: Study) -> list[str]:
             notes.append(f"{title}: {remarks}")
     warned = study.results.folds.query("warnings != ''").groupby("method", sort=False)["warnings"]
     return notes + [
-        f"{study.titles[str(label)]} warned in {len(texts)} folds: {without_paths(texts.iloc[0].split(' | ')[0])}"
+        f"{study.titles[str(label)]} warned in {len(texts)} folds: "
+        + without_paths(texts.iloc[0].split(" | ")[0])
         for label, texts in warned
     ]
 
