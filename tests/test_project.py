@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,22 @@ def test_a_folder_imports_only_from_those_below_it():
                 if parts[0] == "milrun" and parts[1:2] and parts[1] in LAYERS[:rank]:
                     upward.append(f"{path.name} imports {node.module}")
     assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and for type checkers count too."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "milrun").rglob("*.py")
+    }
+    imports = {module: set() for module in paths}
+    for module, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for name in node.names if isinstance(node, ast.ImportFrom) else ():
+                inside = f"{node.module}.{name.name}"
+                imports[module] |= {inside if inside in paths else node.module} & paths.keys()
+    del imports["milrun"]  # it names everything public, and imports it on first use
+    assert len(list(TopologicalSorter(imports).static_order())) == len(paths)
 
 
 @pytest.mark.parametrize(

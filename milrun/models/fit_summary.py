@@ -13,6 +13,7 @@ def fit_summary(trained: Trained, fixed: Mapping[str, Any]) -> list[str]:
     facts = {
         "Method": model.title,
         "Trained on": f"{len(data)} bags, {data.n_instances} instances, {data.n_features} features",
+        "Bags left out": data.details.get("Bags left out", ""),
         "Features": str(data.extractor or ""),
         "Covariates": "" if data.covariates is None else ", ".join(data.covariates),
         **model.target_.describe(np.asarray(data.y)),

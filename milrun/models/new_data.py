@@ -104,7 +104,9 @@ def _read_texts(model: Any, source: DataSource, extractor: TextFeatures) -> BagS
     except MilrunError as error:
         raise MilrunError(str(error) if "text_column" in source.options else f"{error} {advice}") from None
     if data.texts is None:
-        raise MilrunError(f"{data.name} has no text. {advice}")
+        is_table = data.feature_names and not (source.entry or data.extractor)
+        name_it = f" Name its column with {flag('text_column')}." if is_table else ""
+        raise MilrunError(f"{data.name} has no text, but the model was trained on text.{name_it}")
     data = with_features(data, extractor)
     return replace(data, bags=list(data.bags))  # as they are, since the model's own steps may lie elsewhere
 

@@ -66,10 +66,17 @@ class Prediction:
             {each.label: rounded(found[each.name], 3) for each in shown if each.level == level}
             for level in ("bags", "instances")
         )
-        lines += [f"Bag {label} against the data's {noun}: {value}" for label, value in of_bags.items()]
+        if len(of_bags) == 1:
+            lines += [f"Bag {label} against the data's {noun}: {value}" for label, value in of_bags.items()]
+        elif of_bags:
+            lines.append(f"Against the data's {noun}: {_listed(of_bags)}")
         if of_instances:
-            lines.append(f"Against its instance labels: {', '.join(map(' '.join, of_instances.items()))}")
+            lines.append(f"Against its instance labels: {_listed(of_instances)}")
         return lines
+
+
+def _listed(figures: dict[str, str]) -> str:
+    return ", ".join(f"{label} {value}" for label, value in figures.items())
 
 
 def predict_bags(model: Any, data: BagSet) -> Prediction:

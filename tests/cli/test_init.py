@@ -44,7 +44,7 @@ def test_the_config_runs_as_written(bags_per_class, columns, folds):
     toy_table(bags_per_class).assign(**columns).to_csv("toy.csv", index=False)
     assert "milrun experiment toy.yaml" in milrun("init toy.csv").stdout
     methods = [method.name for method in load_config("toy.yaml").methods]
-    assert methods[:2] == ["witness", "auto"]
+    assert methods[:2] == ["auto", "pooled-trees"]
     milrun("experiment toy.yaml --jobs 1")
     assert pd.read_csv("results/toy/folds.csv").method.value_counts().to_dict() == dict.fromkeys(
         methods, folds

@@ -69,9 +69,8 @@ def test_mistakes_with_a_model_of_text_are_named(text_model):
     milrun("predict model.milrun new.csv --text-column said")
     assert "trained on text" in milrun("predict model.milrun train.csv --embed some/model", 2).stderr
     assert "has no text" in milrun("predict model.milrun gaussians", 2).stderr
-    model = load_model("model.milrun")
-    del model.extractor_
-    save_model(model, "model.milrun")
+    data = read_bags("train.csv", text_column="words")
+    save_model(make_method("norm").fit(list(data.bags), data.y), "model.milrun")
     assert "does not record" in milrun("predict model.milrun train.csv --text-column words", 2).stderr
 
 
@@ -161,11 +160,13 @@ def test_a_model_from_python_keeps_its_label_names_or_says_that_it_has_none():
     tagged([["ant"], ["bee"], ["cat"], ["ant", "bee"], ["bee", "cat"]] * 3).to_csv("tags.csv", index=False)
     data = read_bags("tags.csv", label_separator="|")
     backwards = pd.DataFrame(data.y, columns=data.label_names)[["cat", "bee", "ant"]]
-    for y, warns in ((backwards, False), (data.y, True)):
-        save_model(make_method("milr").fit(data.bags, y), "model.milrun")
-        result = milrun("predict model.milrun tags.csv --label-separator '|'")
-        assert written("bags")[["has_ant", "has_bee", "has_cat"]].values.tolist() == data.y.tolist()
-        assert ("taken to be ant, bee, cat" in result.stderr) == warns
+    save_model(make_method("milr").fit(data.bags, backwards), "model.milrun")
+    milrun("predict model.milrun tags.csv --label-separator '|'")
+    assert written("bags")[["has_ant", "has_bee", "has_cat"]].values.tolist() == data.y.tolist()
+    save_model(make_method("milr").fit(data.bags, backwards.to_numpy()), "model.milrun")
+    assert "not compared" in milrun("predict model.milrun tags.csv --label-separator '|'").stderr
+    assert written("bags")[["has_2", "has_1", "has_0"]].values.tolist() == data.y.tolist()
+    assert "true_label" not in written("bags")
 
 
 def test_a_model_of_text_from_python_takes_new_text_by_its_extractor(text_model):

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
+from sksurv.metrics import concordance_index_censored
 
 from milrun.data.targets import target_of
 from milrun.evaluation.measures import MEASURES, Measure
@@ -92,6 +93,7 @@ def test_unlabelled_instances_are_left_out_of_every_measure():
         "auc_pr": 5 / 6,
         "roc_auc": 1 / 2,
         "instance_accuracy": 2 / 3,
+        "within_bag_auc": 1 / 2,
     }
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     several = record([[1, 1]], [[1, 1]], None, bag_sizes=[5], **instances | {"instance_scores": None})
@@ -118,3 +120,26 @@ def test_a_function_of_scikit_learn_is_a_measure_in_one_row():
     expected = [reference.matthews_corrcoef(y, model.argmax(axis=1)) for model in decisions]
     assert score(mcc, Answers.of_decisions(target_of(y), y, decisions)) == pytest.approx(expected)
     assert all(name in MEASURES for measure in MEASURES.values() for name in measure.inputs)
+
+
+def test_the_auc_within_bags_leaves_out_bags_of_one_kind_and_what_a_whole_bag_scores():
+    instances = {
+        "instance_labels": [1, 0, 0, 0, 0, 1, 0, -1, 1, 1],
+        "instance_predictions": None,
+        "instance_scores": [8, 9, 7, 0, 1, 5, 4, 6, 2, 3],
+    }
+    raw = record([1, 0, 1, 1], [1, 0, 1, 1], None, bag_sizes=[3, 2, 3, 2], **instances)
+    assert score_record(raw, target_of([0, 1]))["within_bag_auc"] == (1 / 2 + 1) / 2
+
+
+def test_the_c_index_of_a_worked_case():
+    raw = record([[1, 1], [1, 2], [0, 2], [1, 3]], [3, 1, 1, 2], None)
+    assert score_record(raw, target_of(None, "survival"))["c_index"] == pytest.approx(0.7)
+
+
+@given(st.integers(0, 999))
+def test_the_c_index_agrees_with_scikit_survival(seed):
+    rng = np.random.default_rng(seed)
+    event, time, risks = rng.random(30) < 0.7, rng.integers(1, 9, 30), rng.integers(5, size=30)
+    found = score_record(record(np.column_stack([event, time]), risks, None), target_of(None, "survival"))
+    assert found["c_index"] == pytest.approx(concordance_index_censored(event, time, risks)[0])

@@ -22,6 +22,8 @@ from milrun.experiment.config.schema import (
 from milrun.experiment.config.yaml_file import Place, read_yaml
 from milrun.resources import packaged
 
+_COVARIATES_ONLY = "covariates-only"
+
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 
 
@@ -114,6 +116,7 @@ def _resolved(config: Config, mistakes: Mistakes, check: Callable[[Config], obje
     if mistakes.found:
         mistakes.refuse()
     config = config.model_copy(update={"datasets": datasets})
+    methods += _covariates_alone(config, methods, mistakes)
     if check:
         check(_with_methods(config, methods))
     methods = [
@@ -123,6 +126,14 @@ def _resolved(config: Config, mistakes: Mistakes, check: Callable[[Config], obje
     if mistakes.found:
         mistakes.refuse()
     return _with_methods(config, methods)
+
+
+def _covariates_alone(config: Config, methods: list[MethodEntry], mistakes: Mistakes) -> list[MethodEntry]:
+    """A row without the bags for each data set with covariates, which shows whether the bags add anything."""
+    labels = [str(entry.label) for entry in config.datasets if entry.options.get("covariates")]
+    if not labels or any(_COVARIATES_ONLY in (method.name, method.label) for method in methods):
+        return []
+    return [resolved_method(MethodEntry(name=_COVARIATES_ONLY, datasets=labels), config, mistakes, ())]
 
 
 def find_config(source: str | os.PathLike[str]) -> Path:

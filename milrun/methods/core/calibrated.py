@@ -1,6 +1,6 @@
 """Probabilities for any method, from its scores on training bags that it was not fitted on."""
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import logit
@@ -18,12 +18,12 @@ from milrun.methods.core.fitted import FittedAttributes
 from milrun.methods.core.hold_outs import Split, inner_splits
 from milrun.methods.core.out_of_fold import out_of_fold
 from milrun.methods.core.rules import Count, Seed, check_value
-from milrun.methods.core.validation import accepts_X, checked_labels, with_groups
+from milrun.methods.core.validation import RoutesGroups, accepts_X, checked_labels, with_groups
 
 _TINY = 1e-12
 
 
-class Calibrated(ClassifierMixin, FittedAttributes, BaseEstimator):
+class Calibrated(ClassifierMixin, FittedAttributes, RoutesGroups, BaseEstimator):
     """Gives any method `predict_proba`, or corrects the probabilities that it has.
 
     Each training bag is scored by a copy of the method that was fitted without it. A rising curve from those
@@ -45,8 +45,6 @@ class Calibrated(ClassifierMixin, FittedAttributes, BaseEstimator):
     ----------
     estimator_ : the method, fitted on all the training bags
     """
-
-    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self, estimator: Any, *, method: str = "sigmoid", cv: Any = 5, random_state: Any = 0

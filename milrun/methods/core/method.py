@@ -30,7 +30,7 @@ from milrun.methods.core.rules import Scaling, Seed, check_value
 from milrun.methods.core.scaling import Scaler, is_mostly_zero
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.core.training_bags import TrainingBags
-from milrun.methods.core.validation import accepts_X, with_groups
+from milrun.methods.core.validation import RoutesGroups, accepts_X, with_groups
 from milrun.numerics.distances import Matrix
 from milrun.numerics.state import State
 
@@ -38,7 +38,7 @@ _SAMPLING_STREAM = 2**20  # of random numbers; no method uses it
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class BagMethod(FittedAttributes, BaseEstimator):
+class BagMethod(FittedAttributes, RoutesGroups, BaseEstimator):
     """An estimator whose samples are bags, each a 2-D array of instances.
 
     Parameters
@@ -73,8 +73,6 @@ class BagMethod(FittedAttributes, BaseEstimator):
     _dense_scaling: ClassVar[str] = "standard"
     _memory_per_class: ClassVar[int] = 0  # bytes per pair of bags that each one-vs-rest part keeps
     _memory_remedy: ClassVar[str] = "Use fewer bags or instances, or a lighter method such as milds."
-
-    __metadata_request__fit: ClassVar = {"groups": True}
 
     scaling: Scaling = "auto"
     random_state: Seed | None = None

@@ -1,12 +1,12 @@
 """Checking the values and the labels that an estimator is given."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.metadata_routing import UNUSED
 
 from milrun.data.bags import Bags
 from milrun.data.disk_bags import loaded
@@ -20,6 +20,9 @@ _NEEDS_MATRIX = (
     "Several labels per bag are given as a matrix of 0 and 1 with a column per label, but y holds {}. "
     "scikit-learn's MultiLabelBinarizer makes such a matrix."
 )
+
+# scikit-learn takes an argument of any other name than X for metadata to be routed.
+NOT_METADATA = {"bags": UNUSED}
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -35,11 +38,15 @@ def accepts_X(call: F) -> F:
             bags = bags.changed(covariates=as_table(covariates, len(bags)))
         return call(self, bags, *rest, **kwargs)
 
-    # scikit-learn takes any other name for metadata to be routed.
-    signature = inspect.signature(call)
-    this, bags, *others = signature.parameters.values()
-    with_bags.__signature__ = signature.replace(parameters=[this, bags.replace(name="X"), *others])  # type: ignore[attr-defined]
     return cast(F, with_bags)
+
+
+class RoutesGroups:
+    """Tells scikit-learn's metadata routing that `fit` wants groups, and that the bags are no metadata."""
+
+    __metadata_request__fit: ClassVar = NOT_METADATA | {"groups": True}
+    __metadata_request__predict = __metadata_request__predict_proba = NOT_METADATA
+    __metadata_request__decision_function = __metadata_request__transform = NOT_METADATA
 
 
 def with_groups(bags: Bags, groups: Any) -> Bags:

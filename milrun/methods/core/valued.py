@@ -63,11 +63,10 @@ class BagSurvivalModel(ValuedMethod):
 
     head: ClassVar[str] = "survival"
 
-    @accepts_X
-    def score(self, bags: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any) -> float:
         """Harrell's C."""
-        risks = self.predict(bags)
-        y = self.target_.checked(y, len(bags))
+        risks = self.predict(X)
+        y = self.target_.checked(y, len(risks))
         return float(concordance(y["event"], y["time"], risks))
 
 

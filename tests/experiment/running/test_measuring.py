@@ -81,7 +81,7 @@ def test_several_labels_go_through_splits_search_records_and_summaries(study, ta
     ("settings", "message"),
     [
         ({"label_noise": 0.1}, "one label each"),
-        ({"criterion": "balanced_accuracy"}, "for bags with one label"),
+        ({"criterion": "balanced_accuracy"}, "not for several labels"),
     ],
 )
 def test_what_needs_one_label_is_refused_for_several(study, tagged, settings, message):

@@ -64,9 +64,7 @@ def reads(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_lists(monkeypatch):
     monkeypatch.setattr(shortlist, "LONGEST", 24)
-    # So that these small bags count as slides.
-    monkeypatch.setattr(disk_bags, "MOST_SMALL_INSTANCES", 0)
-    monkeypatch.setattr(streamed, "_SLIDE", 100)
+    monkeypatch.setattr(disk_bags, "MOST_SMALL_INSTANCES", 0)  # so that these few bags count as slides
 
 
 def quick(method_id):

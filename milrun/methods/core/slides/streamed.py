@@ -13,7 +13,7 @@ from milrun.methods.core.validation import check_values
 from milrun.numerics.memory import BLOCK_ENTRIES
 
 # Smaller bags gain little from streaming, so they are loaded while that is cheap.
-_SLIDE, _SMALL_SLIDE = 1000, 100  # mean instances per bag
+_SLIDE = 100  # mean instances per bag
 _MOST_LOADED_VALUES = 2**26
 
 
@@ -28,9 +28,8 @@ def streams(out_of_core: str | None, bags: Sequence[Any]) -> bool:
     if not out_of_core or not are_many(bags):
         return False
     n_instances = sum(map(len, bags))
-    if n_instances * bags[0].shape[1] <= _MOST_LOADED_VALUES:
-        return n_instances >= _SLIDE * len(bags)
-    return out_of_core == "whole" or n_instances >= _SMALL_SLIDE * len(bags)
+    is_too_large = n_instances * bags[0].shape[1] > _MOST_LOADED_VALUES
+    return n_instances >= _SLIDE * len(bags) or (is_too_large and out_of_core == "whole")
 
 
 def read_slide(bags: Sequence[Any], position: int) -> np.ndarray:
