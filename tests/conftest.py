@@ -5,7 +5,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from milrun.cli.main import main
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -69,3 +72,15 @@ def milrun_command(tmp_path):
         )
 
     return run
+
+
+@pytest.fixture
+def run():
+    """Call the command in this process, which spares starting Python each time."""
+
+    def invoke(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke

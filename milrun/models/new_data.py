@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from milrun.data.bagset import BagSet
@@ -12,7 +13,7 @@ from milrun.data.features.texts import TextFeatures, with_features
 from milrun.data.read_options import FILE_OPTIONS, as_list, flag
 from milrun.data.source import DataSource
 from milrun.errors import MilrunError, MilrunWarning
-from milrun.models.prediction_files import Origin
+from milrun.models.prediction_files import Origin, patch_facts
 
 _FEATURE_CHOICES = ("feature_columns", "ignore_columns")
 _ROLES = ("bag", "instance", "label", "instance_label", "text", "image", "value", "time", "event", "censored")
@@ -60,7 +61,8 @@ def read_for_model(model: Any, source: DataSource) -> BagSet:
 def origin_of(model: Any, source: DataSource, data: BagSet) -> Origin:
     """How to read the same bags again, without their labels and without embedding them."""
     options = source.options
-    tile, background = getattr(data.extractor, "tile", None), getattr(model, "background_", None)
+    tile, scale, levels = (getattr(data.extractor, name, None) for name in ("tile", "scale", "levels"))
+    background = getattr(model, "background_", None)
     if source.entry is None:
         options = remembered_options(model) | options
         options = {key: value for key, value in options.items() if key not in ("embed", *FILE_OPTIONS)}
@@ -69,10 +71,24 @@ def origin_of(model: Any, source: DataSource, data: BagSet) -> Origin:
         data=source.name,
         in_catalogue=source.entry is not None,
         problem=source.problem,
-        options=options | ({"tile": tile} if tile else {}),
+        options=options
+        | ({"tile": tile} if tile else {})
+        | ({"mpp": scale.mpp} if scale and scale.mpp else {}),
+        levels=levels,
         features=None if data.extractor else expected_features(model),
+        positive=None if model.pos_label_ is None else str(model.pos_label_),
         background=None if background is None else str(background),
+        thresholds=_instance_thresholds(model),
+        **patch_facts(data),
     )
+
+
+def _instance_thresholds(model: Any) -> dict[str, float]:
+    if (cuts := getattr(model, "instance_threshold_", None)) is None:
+        return {}
+    names = model.target_.names if model.pos_label_ is None else [model.pos_label_]
+    pairs = zip(names, np.broadcast_to(cuts, len(names)).tolist(), strict=True)
+    return {str(name): cut for name, cut in pairs if name != model.background_ and np.isfinite(cut)}
 
 
 def _read(model: Any, source: DataSource, extractor: Any = None, **hints: Any) -> BagSet:

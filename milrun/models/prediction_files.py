@@ -18,6 +18,7 @@ from milrun.text import escape_cell
 if TYPE_CHECKING:
     import pandas as pd
 
+    from milrun.data.bagset import BagSet
     from milrun.models.prediction_tables import PredictionTables
 
 BAGS_FILE, INSTANCES_FILE, ORIGIN_FILE = "bags.csv", "instances.csv", "prediction.json"
@@ -30,7 +31,11 @@ class Origin(BaseModel):
 
     Attributes
     ----------
+    positive : of two classes, the one that has key instances
     background : the class that has no key instances, if one of several is
+    thresholds : by class or label, the score above which the model calls an instance key, if it has one
+    position_unit, patch_sizes : the unit of `x` and `y`, and by bag id a patch's side in it, if known
+    levels : black and white in images of 16 or 32 bits
     checksums : the CRC-32 of each table as it was written, by its file's name
     """
 
@@ -42,7 +47,12 @@ class Origin(BaseModel):
     problem: str | None = None
     options: dict[str, Any] = {}
     features: list[str] | int | None = None
+    positive: str | None = None
     background: str | None = None
+    thresholds: dict[str, float] = {}
+    position_unit: str | None = None
+    patch_sizes: dict[str, float] = {}
+    levels: tuple[float, float] | None = None
     checksums: dict[str, int] = {}
 
     @classmethod
@@ -52,6 +62,17 @@ class Origin(BaseModel):
             return cls.model_validate(upgraded(json.loads(path.read_bytes()) if path.exists() else None))
         except ValueError as error:
             raise MilrunError(f"{path} is damaged, or from a newer milrun. Predict again.") from error
+
+
+def patch_facts(data: "BagSet") -> dict[str, Any]:
+    """The fields of `Origin` that say how to find the data's patches on their slides."""
+    sizes = (
+        [] if data.patch_sizes is None else zip(data.bag_ids.tolist(), data.patch_sizes.tolist(), strict=True)
+    )
+    return {
+        "position_unit": data.position_unit,
+        "patch_sizes": {str(bag): size for bag, size in sizes if size > 0},
+    }
 
 
 def check_nothing_is_lost(folder: Path) -> None:

@@ -12,11 +12,21 @@ def upgraded(origin: Any) -> dict[str, Any]:
         origin = {"format": "milrun prediction", "version": 1}
     if not isinstance(origin, dict) or origin.get("format") != "milrun prediction":
         raise ValueError("not a prediction")
-    if origin.get("version") == 1:  # It has no checksums, so its tables are treated as edited.
-        origin = origin | {"version": 2, "checksums": {}}
+    if origin.get("version") == 1:
+        origin = _from_version_1(origin)
     if origin.get("version") != VERSION:
         raise ValueError("an unknown version")
     return origin
+
+
+def _from_version_1(origin: dict[str, Any]) -> dict[str, Any]:
+    """It has no checksums, so its tables count as edited. Tiles were always cut from whole images."""
+    options = dict(origin.get("options", {}))
+    return origin | {
+        "version": 2,
+        "positive": options.get("positive"),
+        "position_unit": "pixel" if "tile" in options else None,
+    }
 
 
 def is_page_of_version_1(path: Path) -> bool:

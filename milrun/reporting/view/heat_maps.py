@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 
-def heat_map(positions: np.ndarray, levels: np.ndarray, tile: int | None, most_cells: int) -> dict[str, Any]:
-    """Square cells of side `side`, each with its corner and a level per score column.
+def heat_map(
+    positions: np.ndarray, levels: np.ndarray, tile: float | None, most_cells: int
+) -> dict[str, Any]:
+    """Square cells of side `side`, each with its corner and a byte for each column of `levels`.
 
     With more than `most_cells` patches, a cell stands for `merged` x `merged` of them and has their
     highest level, so that no small finding disappears. `cells` is the deflated x and y, as float32 from
-    `corner`, followed by the levels of one column after another.
+    `corner`, followed by one column after another. `frame` is the left, top, width and height to draw.
     """
     corner = positions.min(axis=0)
     positions = positions - corner
@@ -31,7 +33,7 @@ def heat_map(positions: np.ndarray, levels: np.ndarray, tile: int | None, most_c
     content = cells[order].T.astype("<f4").tobytes() + levels[order].T.tobytes()
     return {
         "corner": corner.tolist(),
-        "size": (cells.max(axis=0) + side * merged).tolist(),
+        "frame": [*corner.tolist(), *(cells.max(axis=0) + side * merged).tolist()],
         "side": side * merged,
         "merged": merged,
         "count": len(cells),

@@ -6,32 +6,45 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from milrun.reporting.view.predictions import Predictions
+from milrun.reporting.view.content import Content
 
 _HERE = Path(__file__).parent
+_SCRIPTS = ("elements", "state", "search", "bag_list", "open_bag", "heat_map", "controls")
 
 
-def render_page(predictions: Predictions, content: dict[str, Any]) -> str:
-    style, script, template = (
-        (_HERE / name).read_text(encoding="utf-8") for name in ("view.css", "view.js", "view.html.jinja")
+def as_json(values: dict[str, Any]) -> str:
+    """Safe inside a script element."""
+    return json.dumps(values, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def render_page(content: Content, values: dict[str, Any] | None = None, addition: Path | None = None) -> str:
+    """`addition` is a folder whose page.html.jinja, page.css and page.js extend it, for other `values`."""
+    scripts, styles = [_HERE / "script" / f"{name}.js" for name in _SCRIPTS], [_HERE / "view.css"]
+    if addition:
+        scripts.append(addition / "page.js")
+        styles.append(addition / "page.css")
+    script, style = (
+        "\n".join(path.read_text(encoding="utf-8") for path in paths) for paths in (scripts, styles)
     )
-    # Viridis rises evenly in lightness, so it reads the same to colour-blind eyes.
-    colours = [to_hex(colour) for colour in colormaps["viridis"].colors]  # type: ignore[attr-defined]
-    values = json.dumps(content | {"colours": colours}, ensure_ascii=False, separators=(",", ":"))
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    return environment.from_string(template).render(
-        title=Path(predictions.origin.data).name or predictions.folder.resolve().name,
+    script = f'"use strict";\n{script}\nstart();\n'
+    environment = Environment(
+        loader=FileSystemLoader([_HERE, addition or _HERE]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    predictions = content.predictions
+    return environment.get_template("page.html.jinja" if addition else "view.html.jinja").render(
+        title=Path(predictions.origin.data).name or "Predictions",
         method=predictions.origin.method,
         n_bags=predictions.bags.num_rows,
         n_instances=int(predictions.starts[-1]),
-        noun=content.get("noun", "instances"),
-        left_out=content["left_out"],
+        noun=content.values["noun"] or "instances",
+        left_out=content.left_out,
         style=style,
         script=script,
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        values=values.replace("<", "\\u003c"),
+        values=as_json(values or content.values),
     )

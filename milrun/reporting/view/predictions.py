@@ -1,8 +1,8 @@
-"""Reading back the folder that `milrun predict` wrote."""
+"""Reading back the tables that `milrun predict` wrote."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,15 +10,23 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from milrun.errors import MilrunError
-from milrun.models.prediction_files import BAGS_FILE, INSTANCES_FILE, Origin
+from milrun.models.prediction_files import BAGS_FILE, INSTANCES_FILE, Origin, csv_pieces
 from milrun.text import one_line, unescape_cell
 
-_NUMBER_COLUMNS = ("score", "probability", "has", "is_key", "x", "y")
+if TYPE_CHECKING:
+    from milrun.models.prediction_tables import PredictionTables
+
+_AMOUNTS = ("value", "risk")
+_NUMBERS = ("score", "probability", "evidence", "is_key", "x", "y", "low", "high", *_AMOUNTS)
+_NUMBERS_PER_LABEL = ("score_", "probability_", "evidence_", "has_")
 
 
 @dataclass(kw_only=True)
 class Predictions:
     """The two tables, with the instances in the order of the bags.
+
+    The page has *columns* of scores to choose from: the file's own `score`, and then one for each of
+    `labels`. Where an amount is predicted, they are how much an instance raises it, and lowers it.
 
     Attributes
     ----------
@@ -28,7 +36,6 @@ class Predictions:
     features : the data's own features, per bag, if `--data` gave plain ones
     """
 
-    folder: Path
     origin: Origin
     bags: pa.Table
     instances: pa.Table | None
@@ -37,6 +44,22 @@ class Predictions:
     features: list[Any] | None = None
     feature_names: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, origin: Origin, bags: pa.Table, instances: pa.Table | None) -> Self:
+        labels = [name.removeprefix("score_") for name in bags.column_names if name.startswith("score_")]
+        return cls(
+            origin=origin,
+            bags=bags,
+            instances=instances,
+            starts=np.cumsum([0, *bags["n_instances"].to_pylist()]),
+            labels=[label for label in labels if label != origin.background],
+        )
+
+    @property
+    def amount(self) -> str | None:
+        """The column of the predicted number or risk; None if labels are predicted."""
+        return next((name for name in _AMOUNTS if name in self.bags.column_names), None)
+
     @property
     def has_several_labels(self) -> bool:
         return bool(self.labels) and all(f"has_{label}" in self.bags.column_names for label in self.labels)
@@ -44,61 +67,85 @@ class Predictions:
     def has(self, column: str) -> bool:
         return self.instances is not None and column in self.instances.column_names
 
+    def rows_of(self, bag: int) -> slice:
+        return slice(*self.starts[bag : bag + 2])
+
     def scores(self, table: pa.Table, measure: str = "score") -> np.ndarray:
-        """(rows, 1 + n_labels): the overall score, and then each label's, where the table has that."""
+        """(rows, columns)"""
+        if self.amount:
+            return np.outer(table[measure], [1, -1])
         names = [measure, *(f"{measure}_{label}" for label in self.labels)]
         return np.column_stack([table[name if name in table.column_names else measure] for name in names])
 
+    def keys(self) -> np.ndarray | None:
+        """(instances, columns): which the model calls key, and key for each label. None if it calls none."""
+        if self.instances is None or not self.has("is_key"):
+            return None
+        is_key = self.instances["is_key"].to_numpy() > 0
+        distinct = pc.unique(self.instances["label"])
+        numbers = pc.index_in(self.instances["label"], distinct).to_numpy()
+        names = np.array([unescape_cell(cell) for cell in distinct.to_pylist()], dtype=object)
+        return np.column_stack([is_key, *(is_key & (names == label)[numbers] for label in self.labels)])
 
-def read_predictions(path: Path) -> Predictions:
-    """`path` is the folder, or one of its files."""
-    folder = path.parent if path.name in (BAGS_FILE, INSTANCES_FILE) else path
+
+def read_predictions(folder: Path) -> Predictions:
     if not (folder / BAGS_FILE).is_file():
-        raise MilrunError(f"{path} is not a folder with the {BAGS_FILE} that `milrun predict` writes.")
-    bags = _read_table(folder / BAGS_FILE, "bag_id,score,label,n_instances")
-    instances, starts = None, np.cumsum([0, *bags["n_instances"].to_pylist()])
+        raise MilrunError(f"{folder} is not a folder with the {BAGS_FILE} that `milrun predict` writes.")
+    bags = _read_table(folder / BAGS_FILE)
+    of_labels = [] if set(_AMOUNTS) & set(bags.column_names) else ["score", "label"]
+    _check_columns(bags, folder / BAGS_FILE, "bag_id", *of_labels, "n_instances")
+    instances = None
     if "top_instance" in bags.column_names:
-        instances = _read_table(folder / INSTANCES_FILE, "bag_id,instance_id,score,label")
+        instances = _read_table(folder / INSTANCES_FILE)
+        _check_columns(instances, folder / INSTANCES_FILE, "bag_id", "instance_id", "score", *of_labels)
         instances = _by_bag(instances, bags, folder)
-    origin = Origin.read(folder)
-    labels = [name.removeprefix("score_") for name in bags.column_names if name.startswith("score_")]
-    return Predictions(
-        folder=folder,
-        origin=origin,
-        bags=bags,
-        instances=instances,
-        starts=starts,
-        labels=[label for label in labels if label != origin.background],
+    return Predictions.of(Origin.read(folder), bags, instances)
+
+
+def as_if_written(tables: "PredictionTables", origin: Origin) -> Predictions:
+    """What `read_predictions` would give, had the tables been written."""
+    bags, instances = (
+        None if table is None else _parsed(pa.py_buffer(b"".join(csv_pieces(table))))
+        for table in (tables.bags, tables.instances)
     )
+    return Predictions.of(origin, bags, instances)
 
 
 def texts_of(table: pa.Table, column: str) -> list[str]:
     return [unescape_cell(cell) for cell in table[column].to_pylist()]
 
 
-def _read_table(path: Path, needed: str) -> pa.Table:
+def _parsed(source: Path | pa.Buffer) -> pa.Table:
     options = {
         "read_options": csv.ReadOptions(block_size=2**24),
         "parse_options": csv.ParseOptions(newlines_in_values=True),
     }
+    with csv.open_csv(source, **options) as reader:
+        names = reader.schema.names
+    types = {
+        name: pa.float64() if name in _NUMBERS or name.startswith(_NUMBERS_PER_LABEL) else pa.string()
+        for name in names
+    }
+    types["n_instances"] = pa.uint32()
+    return csv.read_csv(
+        source, convert_options=csv.ConvertOptions(column_types=types, null_values=[]), **options
+    )
+
+
+def _read_table(path: Path) -> pa.Table:
     try:
-        with csv.open_csv(path, **options) as reader:
-            names = reader.schema.names
-        numeric = [name for name in names if {name, name.partition("_")[0]} & set(_NUMBER_COLUMNS)]
-        types = {name: pa.float64() if name in numeric else pa.string() for name in names}
-        types["n_instances"] = pa.uint32()
-        table = csv.read_csv(
-            path, convert_options=csv.ConvertOptions(column_types=types, null_values=[]), **options
-        )
+        return _parsed(path)
     except FileNotFoundError:
         raise _damaged(path, "it is missing") from None
     except (pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise _damaged(path, one_line(error)[:200]) from error
-    if lacking := [name for name in needed.split(",") if names.count(name) != 1]:
+
+
+def _check_columns(table: pa.Table, path: Path, *needed: str) -> None:
+    if lacking := [name for name in needed if table.column_names.count(name) != 1]:
         raise _damaged(path, f"it has no single column {lacking[0]}")
     if not table.num_rows:
         raise _damaged(path, "it has no rows")
-    return table
 
 
 def _by_bag(instances: pa.Table, bags: pa.Table, folder: Path) -> pa.Table:

@@ -1,8 +1,5 @@
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-
-from milrun.cli.main import main
 
 
 @pytest.fixture
@@ -31,13 +28,3 @@ def write_predictions(tmp_path):
         return tmp_path
 
     return write
-
-
-@pytest.fixture
-def run():
-    def invoke(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return invoke

@@ -1,16 +1,13 @@
-"""The page in a real Chromium. Every case also checks that it fetches nothing and logs no error."""
-
-import shutil
-from importlib.util import find_spec
+"""The page in a real Chromium."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.conftest import needs
+from tests.browser import PHONE, browser, colour_at, expect, view  # noqa: F401
 
-needs(find_spec("playwright"), "needs Playwright")
-from playwright.sync_api import expect, sync_playwright  # noqa: E402
+# ruff: noqa: F811
 
 MARKUP = "</script><img src=x onerror=alert(1)> <!-- &amp; {{ 7 * 7 }}"
 REVIEWS = {
@@ -20,46 +17,13 @@ REVIEWS = {
 }
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    needs(chromium, "needs chromium on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def view(browser, run):
-    page, trouble = browser.new_page(), []
-    page.on("pageerror", trouble.append)
-    page.on("console", lambda message: message.type != "error" or trouble.append(message))
-    page.on("request", lambda request: request.url.endswith("view.html") or trouble.append(request))
-
-    def opened(folder, *flags):
-        run("view", folder, *flags)
-        page.goto((folder / "view.html").as_uri())
-        page.wait_for_selector("h2")
-        return page
-
-    yield opened
-    page.close()
-    assert trouble == []
-
-
-def colour_at(page, right, down):
-    """The heat map's red, green, blue and opacity at shares of its width and height."""
-    pixel = f"getImageData({right} * canvas.width, {down} * canvas.height, 1, 1)"
-    return page.locator(".plot canvas").evaluate(f"canvas => [...canvas.getContext('2d').{pixel}.data]")
-
-
 def test_sentences_are_highlighted_and_everything_works_by_keyboard(view, write_predictions):
     page = view(write_predictions(**REVIEWS))
     expect(page.locator("#bags .name")).to_have_text(["angry", MARKUP, "calm"])
     expect(page.locator(".text p")).to_have_text(["We came by train.", "The lid broke.", "=It leaks."])
     expect(page.locator(".key p")).to_have_text(["The lid broke.", "=It leaks."])
-    for _ in range(5):
-        page.keyboard.press("ArrowRight")
+    expect(page.locator("#stop")).to_have_text("As the model")
+    page.keyboard.press("ArrowRight")
     expect(page.locator("#stop")).to_have_text("0.625")
     expect(page.locator(".key p")).to_have_text(["The lid broke."])
     page.keyboard.press("End")
@@ -72,7 +36,7 @@ def test_sentences_are_highlighted_and_everything_works_by_keyboard(view, write_
     for key in ("Escape", "Tab", "ArrowDown"):
         page.keyboard.press(key)
     expect(page.locator("#bags .name")).to_have_text(["calm"])
-    for key in ("Tab", "Tab", "Home"):
+    for key in ("Tab", "Tab", "Tab", "Home"):
         page.keyboard.press(key)
     expect(page.locator("#tally")).to_have_text("2 of 2 texts highlighted")
     for key in ("Tab", "Enter"):
@@ -82,7 +46,7 @@ def test_sentences_are_highlighted_and_everything_works_by_keyboard(view, write_
 
 def test_markup_stays_text_and_a_phone_needs_no_sideways_scrolling(view, write_predictions):
     page = view(write_predictions(**REVIEWS))
-    page.set_viewport_size({"width": 380, "height": 700})
+    page.set_viewport_size(PHONE)
     page.locator("#bags li").nth(1).click()
     expect(page.locator("h2, .key p")).to_have_text([MARKUP, MARKUP])
     assert page.locator("img").count() == 0
@@ -138,6 +102,70 @@ def test_tiles_lie_over_their_picture(view, write_predictions, tmp_path):
     assert colour_at(page, 0.25, 0.5)[0] < 160 < 240 < colour_at(page, 0.75, 0.5)[0]
 
 
+def test_the_address_keeps_what_is_shown(view, write_predictions):
+    page = view(write_predictions(**REVIEWS))
+    page.select_option("#filter", "is:yes")
+    page.select_option("#order", "lowest")
+    page.locator("#threshold").fill("150")
+    page.fill("#search", "r")
+    page.locator("#bags li").nth(1).click()
+    expect(page.locator("h2")).to_have_text("angry")
+    before = page.inner_text("body")
+    page.reload()
+    expect(page.locator("h2")).to_have_text("angry")
+    assert (page.inner_text("body"), page.input_value("#filter")) == (before, "is:yes")
+    assert "0.850" in before
+    page.goto(page.url.partition("#")[0] + "#bag=calm&threshold=x&filter=gone&order=toString")
+    expect(page.locator("h2")).to_have_text("calm")
+
+
+def test_a_search_needs_all_its_words_and_marks_them(view, write_predictions):
+    texts = ["The ﬁne Café was loud.", "A long wait.", "A cafe by the sea.", "No wait."]
+    page = view(write_predictions(bag_id=list("aabc"), score=[0.9, 0.1, 0.2, 0.3], text=texts))
+    page.fill("#search", "WAIT  cafe fine")
+    expect(page.locator("#bags .name")).to_have_text(["a"])
+    expect(page.locator("#bag mark")).to_have_text(["ﬁne", "Café", "wait"])
+    expect(page.locator(".text p")).to_have_text(texts[:2])
+
+
+@pytest.mark.parametrize("clicked", ["#threshold", "h2", ".text p", "#filter", "#reset"])
+def test_the_keys_work_after_a_click(clicked, view, write_predictions):
+    page = view(write_predictions(**REVIEWS))
+    page.keyboard.press("ArrowLeft")
+    page.locator(clicked).first.click()
+    if clicked == "#filter":
+        page.keyboard.press("Escape")
+    stop = page.inner_text("#stop")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("h2")).to_have_text(MARKUP)
+    expect(page.locator("#stop")).to_have_text(stop)
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#stop")).not_to_have_text(stop)
+
+
+def test_long_names_are_shown_whole_and_a_picture_enlarges(view, write_predictions, tmp_path):
+    names = [f"{'scan_' * 12}{number}{'_of_the_study' * 4}" for number in (1, 2)]
+    Image.new("RGB", (30, 20)).save(image := tmp_path / "a.png")
+    page = view(write_predictions(bag_id=names, instance_id=names, score=[0.9, 0.1], image=image))
+    is_cut = "names => names.some(name => name.scrollWidth > name.parentElement.clientWidth)"
+    assert not page.locator(".name, figcaption > bdi").evaluate_all(is_cut)
+    page.locator("figure img").click()
+    assert page.locator("dialog img").bounding_box()["height"] > 500
+    page.keyboard.press("Escape")
+    expect(page.locator("dialog")).to_be_hidden()
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (3, 40), (9, 9)])
+def test_map_and_table_are_both_in_view_on_a_laptop(shape, view, write_predictions):
+    x, y = 256 * np.indices(shape).reshape(2, -1)
+    page = view(write_predictions(bag_id=["s"] * len(x), score=np.linspace(0, 1, len(x)), x=x, y=y))
+    for part in (".plot", ".legend", "tbody tr >> nth=9"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".legend")).to_contain_text("Score for")
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
 def test_a_method_for_whole_bags_still_gets_its_list(view, tmp_path):
     rows = "".join(f"b{number},{number},yes,3\n" for number in range(450))
     (tmp_path / "bags.csv").write_text(f"bag_id,score,label,n_instances\n{rows}")
@@ -145,3 +173,33 @@ def test_a_method_for_whole_bags_still_gets_its_list(view, tmp_path):
     expect(page.locator("#threshold")).to_be_hidden()
     page.keyboard.press("End")
     expect(page.locator("h2")).to_have_text("b0")
+
+
+@pytest.mark.parametrize(
+    ("of_bags", "facts"),
+    [
+        (
+            {"value": [1, 7.25], "low": [0, 6], "high": [2, 8.5], "true_value": [1, 7.5]},
+            ["Predicted value 7.25", "90% interval 6.00 to 8.50", "In the data: 7.5"],
+        ),
+        (
+            {"risk": [-1, 0.5], "true_time": [9.0, 30.0], "true_event": [1, 0]},
+            ["Predicted risk 0.50", "In the data: no event by 30"],
+        ),
+    ],
+)
+def test_instances_raise_or_lower_a_number_or_a_risk(of_bags, facts, view, tmp_path):
+    bags = {"bag_id": ["a", "b"], **of_bags, "n_instances": [1, 3], "top_instance": 1}
+    pd.DataFrame(bags).to_csv(tmp_path / "bags.csv", index=False)
+    rows = {"bag_id": list("abbb"), "instance_id": 1, "score": [0, 2, 0.1, -3], "x": [0, 0, 1, 2], "y": 0}
+    pd.DataFrame(rows).to_csv(tmp_path / "instances.csv", index=False)
+    page = view(tmp_path)
+    expect(page.locator("#bags .name")).to_have_text(["b", "a"])
+    assert page.locator(".facts > span").all_inner_texts()[:-1] == facts
+    page.locator("#threshold").fill("50")
+    expect(page.locator("#stop")).to_have_text("±1.000")
+    expect(page.locator("tr.key .meter")).to_have_text(["+2.00", "-3.00"])
+    (red, _, blue, _), (less_red, _, more_blue, _) = colour_at(page, 0.1, 0.5), colour_at(page, 0.9, 0.5)
+    assert red > blue + 50 and more_blue > less_red + 50
+    page.select_option("#label", "Lowers most")
+    expect(page.locator("tbody .meter")).to_have_text(["-3.00", "+0.10", "+2.00"])

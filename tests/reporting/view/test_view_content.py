@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from milrun import load_dataset
-from milrun.reporting.view import content, thumbnails
+from milrun.reporting.view import album, content
 from milrun.reporting.view.heat_maps import heat_map
 from milrun.reporting.view.slider import Slider
-from tests.methods.core.test_background import subtypes
 
 QUICK = ["--method", "misvm-instance", "--no-tune"]
 
@@ -25,14 +24,13 @@ def values(folder):
     return json.loads(re.search(r'application/json">(.*?)</script>', page, re.DOTALL)[1])
 
 
-@given(st.lists(st.floats(-1e9, 1e9, width=32), min_size=1, unique=True), st.data())
-def test_the_slider_starts_at_the_key_instances_and_is_exact_at_every_stop(scores, data):
-    scores, n_key = np.array(scores)[:, None], data.draw(st.integers(0, len(scores)))
-    slider = Slider.over(scores, n_key)
-    levels = slider.levels(scores)
+@given(st.lists(st.floats(-1e9, 1e9, width=32), min_size=1, unique=True))
+def test_the_slider_is_exact_at_every_stop(scores):
+    slider = Slider.over(scores := np.array(scores)[:, None])
     assert len(slider.stops) < 256
-    assert (levels >= slider.start).sum() == n_key
-    np.testing.assert_array_equal(levels >= np.arange(len(slider.stops)), scores >= slider.stops)
+    np.testing.assert_array_equal(
+        slider.levels(scores) >= np.arange(len(slider.stops)), scores >= slider.stops
+    )
 
 
 def test_scores_that_are_not_finite_leave_the_page_valid(run, write_predictions):
@@ -112,22 +110,6 @@ def test_data_gives_features_or_a_text_that_the_model_did_not_use(run, tmp_path,
     assert "--data" in run("view", ".", "--text-column", "remark", status=2).stderr
 
 
-def test_subtypes_start_with_their_key_instances_highlighted_and_no_others(run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    bags, y, _ = subtypes(["ductal", "lobular", "normal"], 0)
-    table = pd.DataFrame(np.concatenate(bags), columns=["a", "b", "c"])
-    table.assign(bag_id=np.arange(len(y)).repeat(8), label=y.repeat(8)).to_csv("t.csv", index=False)
-    run("fit", "t.csv", "--method", "milr", "--no-tune")
-    run("predict", "model.milrun", "t.csv", "--out", ".")
-    run("view", ".")
-    instances, page = pd.read_csv("instances.csv"), values(tmp_path)
-    normal = instances[y.repeat(8) == "normal"]
-    assert normal.score.tolist() == normal[["score_ductal", "score_lobular"]].max(axis=1).tolist()
-    assert page["labels"] == ["ductal", "lobular"]
-    rows = [row for bag in sorted(page["bags"], key=lambda bag: int(bag["id"])) for row in bag["rows"]]
-    assert [row["levels"][0] >= page["start"] for row in rows] == instances.is_key.tolist()
-
-
 def test_data_finds_images_that_have_moved(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for number, pixels in enumerate(np.random.default_rng(0).integers(0, 256, (4, 8, 16), dtype=np.uint8)):
@@ -137,6 +119,6 @@ def test_data_finds_images_that_have_moved(run, tmp_path, monkeypatch):
     run("predict", "model.milrun", "photos", "--out", ".")
     shutil.move("photos", "moved")
     assert "4 of the images cannot be read" in run("view", ".").stderr
-    monkeypatch.setattr(thumbnails, "MOST_IMAGES", 3)
-    assert "Left out: 1 of the images" in run("view", ".", "--data", "moved").stderr
-    assert [size for _, *size in values(tmp_path)["images"]] == [[16, 8]] * 3
+    monkeypatch.setattr(album, "MOST_IMAGES", 3)
+    assert "Left out: 6 of the images" in run("view", ".", "--data", "moved").stderr
+    assert [bag["map"]["frame"] for bag in values(tmp_path)["bags"]] == [[0, 0, 16, 8]] * 4
