@@ -14,7 +14,18 @@ import pytest
 from milrun.data.labels import positive_class
 
 ROOT = Path(__file__).resolve().parents[1]
-LAYERS = ["cli", "papers", "reporting", "models", "experiment", "evaluation", "methods", "data", "numerics"]
+LAYERS = [
+    "cli",
+    "review",
+    "papers",
+    "reporting",
+    "models",
+    "experiment",
+    "evaluation",
+    "methods",
+    "data",
+    "numerics",
+]
 
 
 def test_a_folder_imports_only_from_those_below_it():

@@ -68,6 +68,7 @@ _DEFAULT_OUT = Path("model.milrun")
     is_flag=True,
     help="Also learn from the instance labels in DATA, however few. Otherwise they are never used.",
 )
+@click.option("--marks", metavar="FILE", help="Also learn from the answers that `milrun review` wrote.")
 @click.option(
     "--min-recall",
     type=click.FloatRange(0, 1),

@@ -23,6 +23,7 @@ SUBCOMMANDS = {
     "fit": "Tune and train one method on all bags, and save it.",
     "predict": "Label new bags and instances with a saved model.",
     "view": "Write one HTML page of the key instances that predict found.",
+    "review": "Confirm and reject instances on a page, and correct a model by that.",
 }
 EXIT_FAILED, EXIT_MISTAKE, EXIT_INTERRUPTED = 1, 2, 130
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from milrun.data.progress import progress_bar
@@ -16,6 +17,7 @@ from milrun.experiment.planning.estimators import Method, resolve_method
 from milrun.methods.core.catalogue import method_class
 from milrun.models import own_estimator
 from milrun.models.in_memory import source_of
+from milrun.models.marks.fitting import check_marks, with_marks
 from milrun.models.operating_point import OperatingPoint
 from milrun.models.training import Trained, train_model
 
@@ -36,6 +38,7 @@ class Recipe:
     search: Strategy = "exhaustive"
     seed: int = 0
     use_instance_labels: bool = False
+    marks: str | os.PathLike[str] | None = None
     min_recall: float | None = None
     min_precision: float | None = None
 
@@ -103,6 +106,8 @@ def train(source: DataSource, recipe: Recipe) -> Trained:
         positive = recipe.params.get("pos_label")
         data = source.load(hints={} if positive is None else {"positive": str(positive)})
         method = recipe.resolved(data.target.head)
+        if recipe.marks:
+            check_marks(Path(recipe.marks), data, method.tuning.estimator)
         with progress_bar(f"Training {method.description.title} on {len(data)} bags"):
             trained = train_model(
                 data,
@@ -113,7 +118,7 @@ def train(source: DataSource, recipe: Recipe) -> Trained:
             )
     trained.model.read_options_ = {} if source.entry else source.options
     trained.model.source_key_ = source_key(source)
-    return trained
+    return with_marks(trained, Path(recipe.marks), data) if recipe.marks else trained
 
 
 def source_key(source: DataSource) -> str:

@@ -20,6 +20,7 @@ from milrun.methods.core.calibrated import Calibrated
 from milrun.methods.core.catalogue import import_paths, method_class, method_classes, method_ids
 from milrun.methods.core.method import BagMethod
 from milrun.models import own_estimator
+from milrun.models.marks.reviewed import Reviewed
 from milrun.models.migration import Part, migrate
 from milrun.numerics.state import State
 
@@ -94,6 +95,8 @@ class Encoder:
                     "params": self._named(params),
                     "fitted": self._named(_fitted(value)),
                 }
+            case Reviewed():
+                return {"type": "reviewed", "fitted": self._named(_fitted(value))}
             case UserEstimator():
                 fitted = _fitted(value)
                 content = np.frombuffer(own_estimator.skops().dumps(fitted.pop("estimator_")), np.uint8)
@@ -151,6 +154,8 @@ class Decoder:
             case {"type": "calibrated", "params": dict(params), "fitted": dict(fitted)}:
                 part = self._part("calibrated", "", fitted, params)
                 return _with_fitted(Calibrated(**part.params), part)
+            case {"type": "reviewed", "fitted": dict(fitted)}:
+                return _with_fitted(Reviewed.__new__(Reviewed), self._part("reviewed", "", fitted))
             case {"type": "own", "skops": content, "fitted": dict(fitted)}:
                 estimator = own_estimator.restored(self.decode(content).tobytes(), self._trust)
                 model = _with_fitted(UserEstimator(type(estimator), {}), self._part("own", "", fitted))

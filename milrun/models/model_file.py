@@ -18,6 +18,7 @@ from milrun.experiment.planning.user_estimator import UserEstimator
 from milrun.files import atomic_write
 from milrun.methods.core.calibrated import Calibrated
 from milrun.methods.core.method import BagMethod
+from milrun.models.marks.reviewed import Reviewed
 from milrun.models.model_encoding import Decoder, Encoder, UnknownPart
 from milrun.numerics.memory import available_bytes
 from milrun.text import one_line
@@ -31,9 +32,9 @@ _MANIFEST = "model.json"
 FilePath = str | os.PathLike[str]
 
 
-def save_model(model: BagMethod, path: FilePath) -> None:
+def save_model(model: BagMethod | Reviewed, path: FilePath) -> None:
     """Write any fitted milrun method to a file that every later release can load."""
-    if not isinstance(model, BagMethod | Calibrated | UserEstimator):
+    if not isinstance(model, BagMethod | Calibrated | Reviewed | UserEstimator):
         hint = " Save its `best_estimator_`." if hasattr(model, "best_estimator_") else ""
         raise MilrunError(
             f"save_model(model, path) takes a milrun method, not a {type(model).__name__}.{hint}"
@@ -108,7 +109,7 @@ def _read(file: io.BufferedReader, path: FilePath, trust: Collection[str]) -> An
         raise
     except Exception as error:  # Damage surfaces as almost any error of zipfile, zlib, json or numpy.
         raise _damaged(path) from error
-    if not isinstance(model, UserEstimator):
+    if not isinstance(model.estimator_ if isinstance(model, Reviewed) else model, UserEstimator):
         _try_out(model, path)
     return model
 

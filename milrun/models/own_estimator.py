@@ -17,6 +17,7 @@ from milrun.experiment.config.schema import Config, MethodEntry
 from milrun.experiment.planning.estimators import user_modules
 from milrun.experiment.planning.user_estimator import UserEstimator
 from milrun.methods.core.catalogue import method_classes, method_ids
+from milrun.models.marks.reviewed import Reviewed
 from milrun.numerics.state import State
 from milrun.text import one_line
 
@@ -31,8 +32,9 @@ def importable(name: str) -> AbstractContextManager[None]:
     return user_modules(Config.model_construct(datasets=[], methods=[MethodEntry(name=name)]))
 
 
-def check_saveable(model: UserEstimator, bags: list[Any], name: str) -> list[str]:
+def check_saveable(model: UserEstimator | Reviewed, bags: list[Any], name: str) -> list[str]:
     """Refuse an estimator that would not come back whole. Returns the names that loading it needs."""
+    model = model.estimator_ if isinstance(model, Reviewed) else model
     try:
         with importable(name):
             content, loaded = skops().dumps(model.estimator_), copy(model)

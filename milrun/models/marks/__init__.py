@@ -1,0 +1,1 @@
+"""A person's answers about single instances: their file, and the layer that learns from them."""
