@@ -16,6 +16,9 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 os.environ["MILRUN_CACHE"] = str(ROOT / ".pytest_cache" / "milrun")
 
+# As a plug-in, so that the folders that use its fixtures share one copy of each.
+pytest_plugins = ["tests.reporting.made_up"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

@@ -64,6 +64,14 @@ class Study:
         known = (entry for entry in self.results.run.methods if entry.id in method_ids())
         return {entry.label for entry in known if method_class(entry.id).needs_instance_labels}
 
+    @cached_property
+    def marked_titles(self) -> dict[str, str]:
+        """For wherever a score is shown."""
+        return {
+            label: title + " (sees true labels)" * (label in self.oracles)
+            for label, title in self.titles.items()
+        }
+
     def problems_with(self, *kinds: str) -> list[Problem]:
         """Those whose target is of one of these kinds."""
         return [problem for problem, entry in self.measured.problems.items() if entry.target.is_among(kinds)]

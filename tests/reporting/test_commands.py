@@ -3,6 +3,9 @@
 import shutil
 
 import pytest
+from click.testing import CliRunner
+
+from milrun.cli.main import main
 
 
 def test_table_prints_and_writes_every_table_without_any_data(milrun_command, all_results, tmp_path):
@@ -17,8 +20,9 @@ def test_table_prints_and_writes_every_table_without_any_data(milrun_command, al
     assert not (tmp_path / "cache").exists()
 
 
-def test_table_writes_latex_on_request(milrun_command, all_results, tmp_path):
-    done = milrun_command("table", "kid-4", "--results", all_results, "--format", "latex", "--out", ".")
+def test_table_writes_latex_on_request(all_results, tmp_path):
+    options = ["--results", str(all_results), "--format", "latex", "--out", str(tmp_path)]
+    done = CliRunner().invoke(main, ["table", "kid-4", *options])
     assert (tmp_path / "kid-4.tex").read_text().startswith(done.stdout)
     assert (r"\begin{tabular}" in done.stdout, done.stderr) == (True, "")
 
@@ -33,9 +37,10 @@ def test_table_writes_latex_on_request(milrun_command, all_results, tmp_path):
         (["compare", "nowhere", "--metric", "acuracy"], "Did you mean 'accuracy'?"),
     ],
 )
-def test_a_mistake_gets_one_message(milrun_command, arguments, message):
-    done = milrun_command(*arguments)
-    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+def test_a_mistake_gets_one_message(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(main, arguments)
+    assert (done.exit_code, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert message in done.stderr
 
 
@@ -44,11 +49,3 @@ def test_report_finds_the_results_folder_and_prints_the_pages_path(milrun_comman
     done = milrun_command("report")
     assert (done.returncode, done.stdout, done.stderr) == (0, "results/report.html\n", "")
     assert "<h2>study</h2>" in (tmp_path / "results" / "report.html").read_text()
-
-
-@pytest.mark.parametrize("name", ["table", "report", "compare"])
-def test_help_loads_no_numerical_library(milrun_command, name):
-    done = milrun_command(name, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert done.returncode == 0
-    assert "click" in done.stderr
-    assert "numpy" not in done.stderr

@@ -323,7 +323,7 @@ def test_the_oracle_is_named_as_such_and_never_wins(tmp_path, make_results):
     text, page = markdown(folder), report_html([folder])
     assert "| 0.900 ± 0.021 | unranked |" in text and "| **0.800 ± 0.021** | **1.00** |" in text
     assert "trained on the true instance labels" in text
-    assert "oracle-svm (sees the true instance labels)" in page and 'class="best">0.900' not in page
+    assert "oracle-svm (sees true labels)" in page and 'class="best">0.900' not in page
 
 
 def test_a_folder_never_keeps_the_figures_of_an_earlier_table(three, tmp_path):

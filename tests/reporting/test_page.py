@@ -83,7 +83,7 @@ def test_without_records_the_page_says_what_is_left_out(real_results, tmp_path):
     for name in ("folds.csv", "run.json"):
         shutil.copy(real_results / name, tmp_path)
     page = report_html([tmp_path])
-    assert "`milrun experiment CONFIG` computes them, given the config of study" in page
+    assert "<code>milrun experiment CONFIG</code> computes them, given the config of study" in page
     assert "Critical-difference" in page
 
 

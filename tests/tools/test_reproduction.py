@@ -10,12 +10,18 @@ from tools import figures, reproduction
 README = "Before\n<!-- headline -->\nold\n<!-- /headline -->\nAfter\n"
 
 
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory, all_results):
+    root = tmp_path_factory.mktemp("repository")
+    shutil.copytree(all_results, root / "results")
+    (root / "README.md").write_text(README)
+    assert generate(root).exit_code == 0
+    return root
+
+
 @pytest.fixture
-def repository(tmp_path, all_results):
-    shutil.copytree(all_results, tmp_path / "results")
-    (tmp_path / "README.md").write_text(README)
-    assert generate(tmp_path).exit_code == 0
-    return tmp_path
+def repository(generated, tmp_path):
+    return shutil.copytree(generated, tmp_path / "copy")
 
 
 def generate(root, *options):
@@ -32,21 +38,25 @@ def test_generated_files_pass_the_check_and_keep_the_rest_of_the_readme(reposito
 
 
 @pytest.mark.parametrize(
-    ("path", "old", "new"),
+    "edits",
     [
-        ("results/tables/kid-5.csv", "0.8500", "0.8700"),
-        ("docs/reproduction.md", "not held", "held"),
-        ("README.md", "85.0", "90.9"),
-        ("results/kid_reuters/folds.csv", "0.87", "0.97"),
+        [
+            ("results/tables/kid-5.csv", "0.8500", "0.8700"),
+            ("results/kid_scene/summary.md", "0.850", "0.870"),
+            ("docs/reproduction.md", "not held", "held"),
+            ("README.md", "85.0", "90.9"),
+        ],
+        [("results/kid_reuters/folds.csv", "0.87", "0.97")],
     ],
 )
-def test_the_check_notices_an_edit_and_writes_nothing(repository, path, old, new):
-    edited = (repository / path).read_text().replace(old, new)
-    (repository / path).write_text(edited)
+def test_the_check_notices_each_edit_and_writes_nothing(repository, edits):
+    edited = {path: (repository / path).read_text().replace(old, new) for path, old, new in edits}
+    for path, text in edited.items():
+        (repository / path).write_text(text)
     checked = generate(repository, "--check")
     assert checked.exit_code == 1
-    assert "not what the results give" in checked.output
-    assert (repository / path).read_text() == edited
+    assert all(path.replace("folds", "summary") in checked.output for path in edited)
+    assert all((repository / path).read_text() == text for path, text in edited.items())
 
 
 def test_the_page_copes_without_results(tmp_path):

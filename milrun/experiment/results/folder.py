@@ -142,15 +142,14 @@ def parse_folds(content: bytes) -> pd.DataFrame:
     header, last = content.partition(b"\n")[0], content.rpartition(b"\n")[2]
     if last != header and (last.count(b'"') % 2 or _fields(last) < _fields(header)):
         content = content.removesuffix(last)
-    folds = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+    numbers = {column: ["", "nan"] for column, kind in COLUMN_TYPES.items() if kind is float}
+    options = {"keep_default_na": False, "na_values": numbers, "float_precision": "round_trip"}
+    folds = pd.read_csv(io.BytesIO(content), dtype=COLUMN_TYPES, **options)
     if absent := [column for column in (*CELL, "repeat", "fold") if column not in folds]:
         raise ValueError(f"it has no column {absent[0]!r}")
-    folds = folds.fillna("").reindex(columns=COLUMNS, fill_value="")
-    columns = {
-        column: text.map(unescape_cell) if column in TEXT_COLUMNS else text.replace("", "nan")
-        for column, text in folds.items()
-    }
-    folds = pd.DataFrame(columns).astype(COLUMN_TYPES)
+    folds = folds.reindex(columns=COLUMNS)
+    for column in TEXT_COLUMNS:
+        folds[column] = folds[column].astype(object).fillna("").map(unescape_cell).astype(str)
     if (repeated := folds.duplicated([*CELL, "repeat", "fold"])).any():
         raise ValueError(f"row {repeated.argmax() + 1} repeats the fold of an earlier row")
     return folds

@@ -46,10 +46,10 @@ def _cell_summary(cell: CellInfo, folds: pd.DataFrame, run: Run) -> dict[str, An
         }
 
     def interval(name: str) -> dict[str, float]:
-        ends = confidence_interval(defined[name], problem.test_to_train if problem else math.nan)
-        return dict(
-            zip((f"{name}_ci_low", f"{name}_ci_high"), np.clip(ends, *MEASURES[name].bounds), strict=True)
-        )
+        ends: Any = math.nan, math.nan
+        if problem and len(defined[name]):
+            ends = np.clip(confidence_interval(defined[name], problem.test_to_train), *MEASURES[name].bounds)
+        return {f"{name}_ci_low": ends[0], f"{name}_ci_high": ends[1]}
 
     parts = [
         *map(means, _FIRST_MEASURES),

@@ -11,7 +11,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from milrun.evaluation.measures import DEFAULT_METRICS, HEADLINES, Measure
-from milrun.experiment.results.folder import Results, csv_text
+from milrun.experiment.results.folder import CELL, Results, csv_text
 from milrun.experiment.results.run_file import ProblemInfo, Run
 from milrun.experiment.results.summary import summary_table
 from milrun.text import escape_markdown, one_line, rounded
@@ -19,6 +19,7 @@ from milrun.text import escape_markdown, one_line, rounded
 SCREEN_LINES = 48
 SCREEN_COLUMNS = 120
 _BEST_OF_GRID = "best of grid"
+_COUNTS = ("status", "folds", "planned_folds", "failed_folds", "undefined_folds")
 
 Columns = dict[str, tuple[Measure, str]]
 
@@ -104,6 +105,8 @@ def _tables(results: Results, summary: pd.DataFrame) -> Iterator[Table]:
         problems = [entry for entry in run.datasets if entry.dataset == dataset]
         columns = _columns(results, str(dataset), cells)
         names = list(columns)
+        figures = [f"{name}_{part}" for name in (*names, "accuracy") for part in ("mean", "std")]
+        cells = cells[list(dict.fromkeys([*CELL, *_COUNTS, *figures]))]
         common = [name for name in names if cells[f"{name}_mean"].notna().mean() > 0.5] or names
         usual = [name for name in HEADLINES if name in common and run.config.metrics == DEFAULT_METRICS]
         table = Table(

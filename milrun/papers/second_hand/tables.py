@@ -32,7 +32,7 @@ def modern_baselines(experiments: Experiments) -> Table:
     ]
     caution = (
         f"The published figures are second-hand, from {PAPER.citation} Their splits and tuning differ from "
-        "ours, so there are no verdicts, and they are never counted with the papers' tables."
+        "ours, so there are no verdicts, and they are not counted with the papers' tables."
     )
     title = "Newer methods: bag accuracy (%) on the benchmarks, beside second-hand figures"
     return make_table(experiments, NAME, title, "Method", [Part("", cells)], [], cautions=[caution])

@@ -11,14 +11,15 @@ from scipy import stats
 
 from milrun.reporting.figures.style import BLUE, MUTED, RED, Styles, short, styled
 
-_PANEL_INCHES = (3.3, 3.0)
+# Of the axes alone. Saving adds room for the labels, in half the time that a layout engine takes.
+_PANEL_INCHES = (2.65, 2.35)
 # Beyond this, points are drawn as one picture, since a page with so many shapes is slow.
 _MOST_SHAPES = 1000
 
 
 def _panel(title: str, across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=_PANEL_INCHES, layout="constrained")
-    return figure, figure.add_subplot(title=short(title), xlabel=across, ylabel=up)
+    figure = Figure(figsize=_PANEL_INCHES)
+    return figure, figure.add_axes((0, 0, 1, 1), title=short(title), xlabel=across, ylabel=up)
 
 
 @styled()
@@ -87,8 +88,7 @@ def kaplan_meier(title: str, event: np.ndarray, time: np.ndarray, is_high: np.nd
         label = f"{name}: {members.sum()} bags, {event[members].sum()} events"
         axis.step([0, *curve.quantiles], [1, *curve.probabilities], where="post", color=colour, label=label)
         censored = np.unique(time[members & ~event])
-        axis.plot(censored, curve.evaluate(censored), "|", color=colour, markersize=4, markeredgewidth=0.6)
+        axis.plot(censored, curve.evaluate(censored), "|", color=colour, markersize=7, markeredgewidth=0.7)
     axis.set(xlim=(0, None), ylim=(0, 1.03))
-    figure.legend(loc="outside lower center")
-    figure.set_figheight(figure.get_figheight() + 0.4)
+    axis.legend(loc="upper center", bbox_to_anchor=(0.5, -0.17))
     return figure

@@ -68,16 +68,18 @@ def curves_section(study: Study) -> Section | None:
     curves: dict[str, dict[str, dict[str, np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
     for (level, problem, method), rankings_by_fold in folds.items():
         if (curve := _mean_curve(rankings_by_fold)) is not None:
-            curves[level][problem_title(problem)][study.titles[method]] = curve
+            curves[level][problem_title(problem)][study.marked_titles[method]] = curve
     blocks: list[Block] = []
     for level, by_problem in curves.items():
         styles = method_styles(
-            list(study.titles.values()), {method for by_method in by_problem.values() for method in by_method}
+            list(study.marked_titles.values()),
+            {method for by_method in by_problem.values() for method in by_method},
         )
         panels = [precision_recall(title, RECALLS, each, styles) for title, each in by_problem.items()]
         caption = (
-            f"Test {level}, ranked by score. Precision is averaged over folds at each recall, and over "
-            "classes or labels where there are more than two. Leave-one-out bags are pooled."
+            f"Test {level}, ranked by the methods that score them. Precision is averaged over folds at each "
+            "recall, and over classes or labels where there are more than two. "
+            "Leave-one-out bags are pooled."
         )
         blocks.append(
             chart([legend(styles, lines=True), *panels], f"Precision-recall curves of {level}", caption)

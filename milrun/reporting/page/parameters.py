@@ -71,11 +71,10 @@ def parameters_section(study: Study) -> Section:
             if at_edge := edge_warnings(histograms):
                 warnings.append(f"On {dataset}, {'; '.join(at_edge)}.")
         title = study.titles[label] + (f" on {scope_of(entry)}" if entry.datasets else "")
-        blocks.append(Folded(title, shown, is_open=len(blocks) == 0, aside=search_summary(entry)))
+        aside = search_summary(entry)
         if warnings:
-            text = " ".join(
-                [f"{title} sits on the edge of its grid; a better value may lie beyond.", *warnings]
-            )
-            blocks.append(Text(text, "warning"))
+            aside += "; often at the edge of its grid"
+            shown.append(Text(" ".join(["A better value may lie beyond the grid.", *warnings]), "warning"))
+        blocks.append(Folded(title, shown, is_open=not blocks, aside=aside))
     lead = "How many folds chose each value, on their training bags. The ends of a grid are orange."
     return Section("Parameters chosen", [Text(lead if blocks else "No parameter was tuned."), *blocks])

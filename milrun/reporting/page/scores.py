@@ -65,10 +65,7 @@ def _best_first(study: Study, measure: Measure, columns: dict[str, Column]) -> l
 def _sheet(study: Study, measure: Measure, columns: dict[str, Column]) -> Sheet:
     methods = _best_first(study, measure, columns)
     rivals = [method not in study.oracles for method in methods]
-    names = [
-        Entry(study.titles[method] + " (sees the true instance labels)" * (method in study.oracles))
-        for method in methods
-    ]
+    names = [Entry(study.marked_titles[method]) for method in methods]
     entries = (
         score_entries([column[each] for each in methods], measure, rivals) for column in columns.values()
     )
@@ -79,9 +76,11 @@ def _measure_blocks(study: Study, measure: Measure) -> list[Block]:
     """Methods by data sets, and then the single problems of each data set that is shown as their average."""
     columns: dict[str, Column] = {}
     details: list[Block] = []
+    datasets = []
     for dataset, problems in study.datasets.items():
         single = {problem: _values(study, measure, [problem]) for problem in problems}
         single = {problem: column for problem, column in single.items() if any(column.values())}
+        datasets += [dataset] * bool(single)
         if len(single) > 1 and not any(map(study.is_variant, single)):
             columns[f"{dataset}, average"] = _values(study, measure, list(single))
             by_name = {problem[1]: column for problem, column in single.items()}
@@ -90,9 +89,9 @@ def _measure_blocks(study: Study, measure: Measure) -> list[Block]:
             columns |= {problem_title(problem): column for problem, column in single.items()}
     if not columns:
         return []
-    absent = [
-        title for method, title in study.titles.items() if not any(each[method] for each in columns.values())
-    ]
+    planned = {method for dataset in datasets for method in study.measured.methods_on(dataset)}
+    shown = {method for column in columns.values() for method, value in column.items() if value}
+    absent = [title for method, title in study.titles.items() if method in planned - shown]
     note = f"Not shown: {', '.join(absent)}. They do not give this measure, or were run without it."
     return [_sheet(study, measure, columns), *([Text(note, "caption")] if absent else []), *details]
 
@@ -107,7 +106,7 @@ def _method_notes(study: Study) -> list[str]:
             notes.append(f"{title}: {remarks}")
     warned = study.results.folds.query("warnings != ''").groupby("method", sort=False)["warnings"]
     return notes + [
-        f"{study.titles[str(label)]} warned in {len(texts)} folds: "
+        f"{study.titles[str(label)]} warned in {len(texts)} of its folds: "
         + without_paths(texts.iloc[0].split(" | ")[0])
         for label, texts in warned
     ]
@@ -129,7 +128,9 @@ def scores_section(study: Study) -> Section:
     blocks: list[Block] = [
         Text("Mean ± standard deviation over folds, best methods first. The best of a column is bold.")
     ]
-    blocks += _tables(study, [*study.main_measures, *SCORES, MEASURES["embedding_dim"]], opened=2)
+    blocks += _tables(
+        study, [*study.main_measures, *SCORES, MEASURES["embedding_dim"]], opened=len(study.main_measures)
+    )
     if optimistic := _tables(study, [replace(measure, name=measure.best_of_grid) for measure in SCORES]):
         blocks.append(Folded("Best of grid: parameters chosen on the test folds (optimistic)", optimistic))
     return Section("Scores", [*blocks, Notes(_method_notes(study))])
@@ -140,7 +141,7 @@ def time_section(study: Study) -> Section:
     by_measure: dict[Measure, dict[str, dict[str, tuple[float, float]]]] = {}
     for dataset, problems in study.datasets.items():
         measure = study.main_measure(problems[0])
-        for method, name in study.titles.items():
+        for method, name in study.marked_titles.items():
             seconds, score = (
                 average([study.measured(*problem, method, each) for problem in problems])
                 for each in ("runtime", measure.name)
@@ -152,7 +153,7 @@ def time_section(study: Study) -> Section:
     charts = []
     for measure, points in by_measure.items():
         styles = method_styles(
-            list(study.titles.values()), {name for each in points.values() for name in each}
+            list(study.marked_titles.values()), {name for each in points.values() for name in each}
         )
         score = measure_title(measure, study.results.run.config.alpha)
         panels = [score_against_time(dataset, each, score, styles) for dataset, each in points.items()]
