@@ -1,16 +1,18 @@
 """Where bags come from, for a command or a config: a data set of the catalogue, or the user's own files."""
 
 import os
-import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from milrun.data.catalogue.entries import DatasetEntry, check_options, dataset_names, lookup_dataset
 from milrun.data.read_options import FILE_OPTIONS, as_list, flag
-from milrun.errors import MilrunError, MilrunWarning, choices_hint
+from milrun.errors import MilrunError, choices_hint
 
 if TYPE_CHECKING:
     from milrun.data.bagset import BagSet
+
+_CATALOGUE_MARK = "milrun:"
+_OUTPUT_FILES = ("instances.csv", "bags.csv", "run.json")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class DataSource:
     def named(
         cls, name: str, problem: str | None, load_options: dict[str, Any], read_options: dict[str, Any]
     ) -> "DataSource":
-        entry = None if os.path.isfile(name) else lookup_dataset(name)
+        entry = None if os.path.isfile(name) else lookup_dataset(name.removeprefix(_CATALOGUE_MARK))
         if entry is None:
             if not os.path.exists(name):
                 hint = choices_hint(name, dataset_names())
@@ -36,9 +38,14 @@ class DataSource:
             if problem is not None or load_options:
                 raise MilrunError(f"--problem and --option are for milrun's own data sets, not for {name}.")
             return cls(name, options=read_options)
-        if os.path.isdir(name):
-            message = f"'{name}' is taken as milrun's data set. For the folder of that name, write ./{name}."
-            warnings.warn(message, MilrunWarning, stacklevel=2)
+        # A folder that milrun wrote is often named after the data set.
+        is_output = any(os.path.exists(os.path.join(name, file)) for file in _OUTPUT_FILES)
+        if os.path.isdir(name) and not (is_output or problem or load_options):
+            raise MilrunError(
+                f"'{name}' is both a folder here and one of milrun's data sets. For the folder, "
+                f"write ./{name}; "
+                f"for the data set, {_CATALOGUE_MARK}{name}."
+            )
         if read_options:
             raise MilrunError(f"{flag(next(iter(read_options)))} is for files, not for the data set {name}.")
         check_options(entry.name, load_options)

@@ -65,7 +65,7 @@ def load_readable(entry: DatasetEntry, problem: str) -> BagSet:
 
     copy = LocalFile(entry.file_of(problem))
     with copy.parsing():
-        data = read_bags(copy.path)
+        data = read_bags(copy.path, group_column="none")
     return copy.checked(data)
 
 

@@ -16,6 +16,7 @@ from milrun.data.features.imputation import Imputer, has_missing
 from milrun.data.read_options import ReadOptions, as_list
 from milrun.data.readers.arrays.memory import add_arguments, frame_table, is_data_frame, read_matrices
 from milrun.data.readers.assembly.bags import assemble
+from milrun.data.readers.assembly.choosing import choose_bags
 from milrun.data.readers.assembly.grouping import apply_patterns
 from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.files import read_file
@@ -27,6 +28,7 @@ from milrun.data.readers.tables.any_layout import read_table
 from milrun.data.readers.tables.label_table import add_label_tables, label_files, split_file
 from milrun.data.readers.tables.parquet_folder import read_parquet_folder
 from milrun.data.readers.tables.split_table import add_split_table
+from milrun.data.readers.ties import refuse_unnamed_groups
 
 
 def read_bags(
@@ -123,7 +125,10 @@ def _read(
         instances = add_split_table(instances, splits, request)
     if path is None and not is_data_frame(source) and not has_labels(instances.columns):
         request = replace(request, labelled=False)
-    return assemble(instances, request)
+    instances = choose_bags(instances, request)
+    data = assemble(instances, request)
+    refuse_unnamed_groups(instances, request)
+    return data
 
 
 def _stem(path: Path) -> str:

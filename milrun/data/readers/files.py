@@ -13,6 +13,7 @@ from milrun.data.readers.content import File, file_content
 from milrun.data.readers.folders.array_bags import ArrayBag, array_bag, is_one_bag
 from milrun.data.readers.folders.bag_files import is_one_bags_table, join_bag_files, uncompressed
 from milrun.data.readers.folders.bag_groups import read_bag_groups
+from milrun.data.readers.folders.encoders import common_encoder
 from milrun.data.readers.folders.image_table import read_image_table
 from milrun.data.readers.folders.images import read_image_bags
 from milrun.data.readers.request import Request
@@ -46,7 +47,9 @@ def read_file(path: Path, request: Request) -> Instances:
             return instances
         if request.expected_count and not request.labelled and is_one_bag(parsed.values):
             return _one_bag(array_bag(path, parsed.values, request), path, request)
-        return read_container(parsed, request)
+        instances = read_container(parsed, request)
+        instances.encoder = common_encoder([(path, instances.encoder or "")], [""], request)
+        return instances
     if not isinstance(parsed, Table):
         return parsed
     unbound = request if request.insists("bag_column") else request.with_options(bag_column=None)

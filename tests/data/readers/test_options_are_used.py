@@ -84,12 +84,13 @@ def test_an_option_that_the_data_has_no_use_for_goes_to_the_label_table(tmp_path
     assert read_bags([[[1]], [[2]]], labels_file=tmp_path / "labels", sheet="new").y.tolist() == [0, 1]
 
 
-def test_hints_apply_where_they_fit(read):
+def test_hints_apply_where_they_fit(read, refusal):
     hints = {"bag_column": "thing", "label_column": "verdict", "positive": "cat", "sheet": "first"}
     model = {"labelled": False, "expected_features": ["u"], "hints": hints}
     data = read("thing,verdict,bag,u\na,cat,x,1\nb,dog,x,2\n", **model)
     assert (data.bag_ids.tolist(), data.positive_label) == (["a", "b"], "cat")
-    data = read("bag,label,u\na,1,1\nb,0,2\n", warns="'thing'.*taken from column 'bag'", **model)
+    assert "--bag-column id" in refusal("id,label,u\na,1,1\nb,0,2\n", **model)
+    data = read("bag,label,u\na,1,1\nb,0,2\n", **model)
     assert (data.y.tolist(), data.positive_label) == ([1, 0], 1)
     assert read("u\n1\n2\n", warns="read as one bag", **model).bags[0].tolist() == [[1], [2]]
 

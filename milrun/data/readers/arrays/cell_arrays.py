@@ -8,6 +8,7 @@ from scipy import sparse
 from milrun.data.labels import positive_class
 from milrun.data.read_options import remedy
 from milrun.data.readers.arrays.label_arrays import label_variables
+from milrun.data.readers.arrays.padding import real_rows
 from milrun.data.readers.arrays.stacked_arrays import add_columns
 from milrun.data.readers.arrays.variables import Variables, as_vector, column, is_cell, is_matrix, title
 from milrun.data.readers.assembly.cells import Column, typed
@@ -42,8 +43,13 @@ def read_cells(variables: Variables, name: str, is_matlab: bool) -> Instances:
     if _instances_are_columns(bags, request, usually_rows=bool(labels) or is_miml or not is_matlab):
         bags = [bag.T for bag in bags]
         request.note("Orientation", "an instance per column")
-    if not is_cell(value):
-        bags = _without_padding(bags, variables)
+    others = {
+        other: each
+        for other, each in variables.values.items()
+        if other not in (name, *label_variables(variables))
+    }
+    if not is_cell(value) and (is_real := real_rows(bags, others, request)) is not None:
+        bags = [bag[rows] for bag, rows in zip(bags, is_real, strict=True)]
     ids = variables.vector("bag", (len(bags),), name)
     instances = from_bags(bags, column(*ids) if ids else numbered(len(bags)), request, places)
     sizes = [bag.shape[0] for bag in bags]
@@ -67,26 +73,6 @@ def _bags_and_labels(value: np.ndarray, name: str, request: Request) -> tuple[li
     if min(value.shape) > 1:
         raise request.error("the second column of this cell array must hold one label per bag.", title(name))
     return list(value.ravel()), None
-
-
-def _without_padding(bags: list[Any], variables: Variables) -> list[Any]:
-    """The bags of a 3-D array are padded to one length, and their sizes or a mask say how far they go."""
-    rows = np.arange(len(bags[0]))
-    for name in variables.usual("sizes", "mask"):
-        value = variables.values[name]
-        if is_matrix(value) and value.shape == (len(bags), len(rows)) and not sparse.issparse(value):
-            is_real = value != 0
-        elif (
-            (sizes := as_vector(value)) is not None and len(sizes) == len(bags) and sizes.dtype.kind in "iuf"
-        ):
-            is_real = rows < sizes[:, None]
-        else:
-            continue
-        padding = np.concatenate([bag[~real] for bag, real in zip(bags, is_real, strict=True)])
-        if is_real.any(axis=1).all() and len(np.unique(padding)) == 1:
-            variables.request.note("Left out", f"the padding that {title(name)} marks")
-            return [bag[real] for bag, real in zip(bags, is_real, strict=True)]
-    return bags
 
 
 def _instances_are_columns(bags: list[Any], request: Request, usually_rows: bool) -> bool:
@@ -170,10 +156,9 @@ def _label_evidence(last: np.ndarray, is_binary: bool, instances: Instances, req
     )
     if np.array_equal(is_set, is_positive):
         return "it is 1 somewhere in every positive bag and nowhere else"
-    if request.labelled and np.mean(is_set == is_positive) >= _SUSPICIOUS_AGREEMENT:
-        request.warn(
-            "the last column of each bag is binary and nearly gives the label away. If it is an "
-            "instance label, "
-            f"leave it out with {remedy('last_column', 'label')}."
+    if request.strict and np.mean(is_set == is_positive) >= _SUSPICIOUS_AGREEMENT:
+        raise request.error(
+            "the last column of each bag is binary and nearly gives the label away. Say whether it is an "
+            f"instance label with {remedy('last_column', 'label|feature')}."
         )
     return None

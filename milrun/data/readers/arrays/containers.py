@@ -127,14 +127,19 @@ def _in_order_of_labels(variables: Variables, is_sorted_by_name: bool) -> dict[s
     if orders := [order for order in listed if sorted(order) == sorted(names)]:
         names = orders[0]
     elif is_sorted_by_name and names == sorted(names):
-        if len({re.sub("[0-9]+", "", name) for name in names}) == 1:
-            names.sort(key=natural_order)
-        else:
-            variables.request.warn(
-                "is matched to the bags in the order of their names, as HDF5 keeps no other. If it has "
-                "another order, list the names in a variable `bag_ids`.",
+        names.sort(key=natural_order)
+        numbers = [int((re.findall("[0-9]{1,9}", name) or ["-1"])[-1]) for name in names]
+        is_counted = numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
+        if not (is_counted and len({re.sub("[0-9]+", "", name) for name in names}) == 1):
+            variables.request.refuse_or_skip(
+                "label",
+                "cannot be matched to the bags, as HDF5 does not keep the order of its arrays. "
+                "List their names "
+                "in a variable `bag_ids`, or give a table of names and labels with "
+                f"{remedy('labels_file', 'FILE')}.",
                 title(labels[0]),
             )
+            return {name: value for name, value in variables.values.items() if name not in labels}
     return {name: variables.values[name] for name in names} | variables.values
 
 

@@ -19,7 +19,7 @@ from milrun.errors import install_command
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MATLAB_HEADER_BYTES = 512
-_HEAP_SIGNATURE = b"GCOL\x01"
+_HEAP_SIGNATURE = b"GCOL\x01\0\0\0"  # five bytes alone turn up by chance in a terabyte of features
 _HEAP_HEADER_BYTES = 16
 
 

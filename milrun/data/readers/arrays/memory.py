@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from milrun.data.readers.arrays.padding import real_rows
 from milrun.data.readers.arrays.variables import without_batch_axis
 from milrun.data.readers.assembly.cells import Column, as_text
 from milrun.data.readers.assembly.choosing import remove_target
@@ -63,6 +64,9 @@ def read_matrices(source: Any, bag_ids: Any, request: Request) -> Instances:
     bags = list(map(without_batch_axis, source))
     if request.use("instances_in") == "columns":
         bags = list(map(np.transpose, bags))
+    is_numeric = is_stack and source.ndim == 3 and source.dtype.kind in "biuf" and len(bags)
+    if is_numeric and (is_real := real_rows(bags, {}, request)) is not None:
+        bags = [bag[rows] for bag, rows in zip(bags, is_real, strict=True)]
     ids = (
         numbered(len(bags), first=0) if bag_ids is None else _per_bag("bag_ids", bag_ids, len(bags), request)
     )

@@ -90,10 +90,12 @@ def add_columns(
     for role, values in found.items():
         if len(values) != len(bags):
             order = _order_of_bags(bags, values, variables) if ids_per_instance else np.arange(len(values))
+            if order is None:
+                continue
             values = values.taken(order[bags.codes])
         instances.columns[role] = values
     instances.columns |= _own_covariates(variables, bags)
-    if encoder := variables.vector("encoder", (1,)):
+    if (encoder := variables.vector("encoder", (1,))) and encoder[1].dtype.kind in "OSU":
         instances.encoder = column(*encoder)[0]
     if prose := variables.vector("text", (len(bags),)):
         instances.texts = np.array([as_text(text) for text in prose[1].tolist()], dtype=object)
@@ -131,7 +133,7 @@ def _own_covariates(variables: Variables, bags: Column) -> dict[str, Column]:
     }
 
 
-def _order_of_bags(bags: Column, values: Column, variables: Variables) -> np.ndarray:
+def _order_of_bags(bags: Column, values: Column, variables: Variables) -> np.ndarray | None:
     """Each bag's position in a vector with a value per bag, which may follow the ids or the rows."""
     as_met = np.arange(len(bags.texts))
     ids = typed(np.array(bags.texts))
@@ -139,13 +141,14 @@ def _order_of_bags(bags: Column, values: Column, variables: Variables) -> np.nda
     if variables.named("sizes") or np.array_equal(values.codes[as_met], values.codes[as_sorted]):
         return as_met
     are_positions = ids.dtype.kind == "i" and ids.min() in (0, 1) and ids.max() - ids.min() == len(ids) - 1
-    rule = (
-        "the ids are taken as positions in it"
-        if are_positions
-        else "it is matched in order of first appearance"
-    )
-    variables.request.warn(
-        f"has a value per bag, and the bag ids are not sorted: {rule}. A value per instance leaves no doubt.",
+    # Rows that were shuffled have no order of bags for the vector to follow.
+    if are_positions and (np.diff(bags.codes) < 0).any():
+        return as_sorted
+    variables.request.refuse_or_skip(
+        "label",
+        "has a value per bag, and the bag ids are not sorted, so it may follow their order or "
+        "that of the rows. "
+        f"Save a value per instance, or give a table of ids and labels with {remedy('labels_file', 'FILE')}.",
         values.title,
     )
-    return as_sorted if are_positions else as_met
+    return None

@@ -16,6 +16,15 @@ from milrun.data.readers.request import Request, quoted
 
 TEST_MARK = re.compile(r"test(ing)?|tst|(?<![a-z])te(?![a-z])|(?<=^[xydl])te$", re.IGNORECASE)
 _TRAIN_MARK = re.compile(r"train(ing)?|trn|(?<![a-z])tra?(?![a-z])|(?<=^[xydl])tr$", re.IGNORECASE)
+ENCODER_NAMES = (
+    "encoder",
+    "extractor",
+    "encoder_name",
+    "feature_extractor",
+    "model_name",
+    "backbone",
+    "model",
+)
 # In order of preference. XtB, YB and YR are the properties of a MILdataset object.
 USUAL_NAMES = {
     "features": "features feats x data instances embeddings embedding feature bags bag d",
@@ -33,7 +42,7 @@ USUAL_NAMES = {
     "positive": "positive",
     "label_names": "labelnames classnames classname",
     "text": "texts",
-    "encoder": "encoder",
+    "encoder": " ".join(map(name_key, ENCODER_NAMES)),
     "positions": "positions coords coordinates patchcoords tilecoords",
 }
 
@@ -141,7 +150,7 @@ class Variables:
             return None
         if found := self.find(wanted):
             self.request.use(option)
-        elif (option, wanted) == ("value_column", "label"):
+        elif option in ("value_column", "instance_label_column") and wanted == "label":
             return None  # whatever this layout has as its label
         elif self.request.labelled or (option in ("variable", "bag_column") and self.request.insists(option)):
             raise self.request.error(

@@ -9,9 +9,7 @@ import numpy as np
 from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
-from milrun.data.readers import limits
-from milrun.data.readers.assembly.cells import typed
-from milrun.data.readers.assembly.choosing import choose_bags
+from milrun.data.readers.assembly.cells import name_key, typed
 from milrun.data.readers.assembly.features import check_suits_model, check_values, choose_features
 from milrun.data.readers.assembly.instances import Instances, KeptBags
 from milrun.data.readers.assembly.label_sets import has_label_sets, read_label_sets
@@ -24,16 +22,14 @@ from milrun.data.readers.assembly.roles import (
     ROLES,
     SPLIT_WORDS,
     has_labels,
-    is_switched_off,
-    label_roles,
 )
 from milrun.data.readers.request import Request, quoted
+
+_FEWEST_BAGS = 3
 
 
 def assemble(instances: Instances, request: Request) -> BagSet:
     """Group by bag id, keeping the order of first appearance. Raw text gets bags without features."""
-    _check_columns(instances, request)
-    instances = choose_bags(instances, request)
     if instances.is_raw_text:
         request.use("embed")
     else:
@@ -90,8 +86,8 @@ def assemble(instances: Instances, request: Request) -> BagSet:
     if not instances.is_raw_text:
         refuse_lone_positions(data, instances, request)
         data = without_leaks(data, instances, request)
-        check_suits_model(data.n_features, data.feature_names, request)
-    _warn_of_doubtful_ids(instances, request)
+        check_suits_model(data, instances, request)
+    _refuse_doubtful_ids(instances, request)
     return data
 
 
@@ -99,28 +95,6 @@ def _patch_sizes(instances: Instances) -> np.ndarray | None:
     if (sizes := instances.patch_sizes) is None:
         return None
     return np.array([sizes.get(bag, np.nan) for bag in instances.columns["bag"].texts], dtype=float)
-
-
-def _check_columns(instances: Instances, request: Request) -> None:
-    columns = instances.columns
-    if not instances.features.shape[0]:
-        raise request.error("there are no instances.")
-    for role in ROLES.keys() - {"bag"}:
-        if is_switched_off(role, request.options):
-            request.use(f"{role}_column")
-            for unwanted in label_roles(columns) if role == "label" else [role]:
-                columns.pop(unwanted, None)
-    for role, column in columns.items():
-        longest = max(column.texts, key=len)
-        if len(longest) > limits.MAX_ID_LENGTH and not (role == "label" and request.options.label_separator):
-            raise request.error(
-                f"an id or label may have {limits.MAX_ID_LENGTH} characters, but this has {len(longest)}. "
-                "Is a quotation mark not closed?",
-                instances.place(int(column.rows_with(longest)[0])),
-                column.title,
-            )
-    if len(rows := columns["bag"].rows_with("")):
-        raise request.error("the bag id is missing.", instances.place(int(rows[0])), columns["bag"].title)
 
 
 def _bag_property(role: str, instances: Instances, request: Request) -> np.ndarray | None:
@@ -162,24 +136,28 @@ def _folds(instances: Instances, request: Request) -> np.ndarray | None:
     return typed(np.array([SPLIT_WORDS.get(text.lower(), text) for text in texts.tolist()]))
 
 
-def _warn_of_doubtful_ids(instances: Instances, request: Request) -> None:
+def _refuse_doubtful_ids(instances: Instances, request: Request) -> None:
+    """Naming the column of ids settles each of these doubts."""
     bags = instances.columns["bag"]
-    if (
-        len(bags.texts) == len(bags) > 3
-        and bags.title.startswith("column")
-        and not request.options.bag_column
-    ):
-        request.warn(
-            f"every bag has one instance. If this is not the bag id, name that with {remedy('bag_column')}.",
-            bags.title,
+    if not bags.title.startswith("column") or "bag_column" in request.used:
+        return
+    confirm = f"say so with {remedy('bag_column', bags.name)}."
+    is_evident = name_key(bags.name).startswith("bag") or request.options.layout
+    if "bag_column" in request.hints and not is_evident:
+        raise request.error(
+            f"there is no column {quoted(request.options.bag_column)}, which had the bag ids in training. If "
+            f"{bags.title} has them here, {confirm}"
         )
-    if "bag_column" in request.hints - request.used and bags.title.startswith("column"):
-        remembered = quoted(request.options.bag_column)
-        request.warn(f"there is no column {remembered}. The bag ids are taken from {bags.title} instead.")
+    if len(bags.texts) == len(bags) > _FEWEST_BAGS and request.strict and not is_evident and bags.name.lower() in ("id", "1", "2"):
+        message = f"every bag would have one instance. Name the bag ids with {remedy('bag_column')}."
+        raise request.error(f"{message} If they are in this column, {confirm}", bags.title)
     spellings = Counter(text.casefold() for text in bags.texts)
     if len(spellings) < len(bags.texts):
         shared = spellings.most_common(1)[0][0]
-        twins = [quoted(text) for text in bags.texts if text.casefold() == shared]
-        request.warn(
-            f"the ids {abridged(twins)} differ only in letter case, and are separate bags.", bags.title
+        twins = [text for text in bags.texts if text.casefold() == shared]
+        raise request.error(
+            f"the ids {abridged(list(map(quoted, twins)))} differ only in letter case. Spell "
+            "them alike or, if "
+            f"they are separate bags, {confirm}",
+            *instances.where(bags, twins[1]),
         )

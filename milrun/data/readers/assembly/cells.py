@@ -78,7 +78,7 @@ class Column:
     @property
     def name(self) -> str:
         """How an option names the column or variable, if it is one."""
-        found = re.match(r"(?:column|variable) (?:'(.*?)'(?: of |$)|(\d+))", self.title)
+        found = re.match(r"(?:column|variable|field) (?:'(.*?)'(?: of |$)|(\d+))", self.title)
         return found[1] or found[2] or "" if found else ""
 
     @classmethod

@@ -7,10 +7,18 @@ import numpy as np
 
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
+from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import Column, label_key, whole_number
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import per_bag
-from milrun.data.readers.assembly.roles import MEASURED_ROLES, label_roles, noun, target_roles
+from milrun.data.readers.assembly.roles import (
+    MEASURED_ROLES,
+    ROLES,
+    is_switched_off,
+    label_roles,
+    noun,
+    target_roles,
+)
 from milrun.data.readers.request import Request, counted, quoted
 
 SKIP_ADVICE = f"To leave such bags out, use {remedy('skip_unlabelled', True)}."
@@ -20,6 +28,7 @@ _LARGEST_CODE = 20
 
 def choose_bags(instances: Instances, request: Request) -> Instances:
     """Afterwards every bag has its whole target, or no bag has any."""
+    _check_columns(instances, request)
     _settle_kind(instances, request)
     if "label" in instances.columns and not request.options.label_separator and request.use("classes"):
         instances = _of_classes(instances, request)
@@ -46,12 +55,37 @@ def remove_target(instances: Instances) -> None:
         del instances.columns[role]
 
 
+def _check_columns(instances: Instances, request: Request) -> None:
+    columns = instances.columns
+    if not instances.features.shape[0]:
+        raise request.error("there are no instances.")
+    for role in ROLES.keys() - {"bag"}:
+        if is_switched_off(role, request.options):
+            request.use(f"{role}_column")
+            for unwanted in label_roles(columns) if role == "label" else [role]:
+                columns.pop(unwanted, None)
+    for role, column in columns.items():
+        longest = max(column.texts, key=len)
+        if len(longest) > limits.MAX_ID_LENGTH and not (role == "label" and request.options.label_separator):
+            raise request.error(
+                f"an id or label may have {limits.MAX_ID_LENGTH} characters, but this has {len(longest)}. "
+                "Is a quotation mark not closed?",
+                instances.place(int(column.rows_with(longest)[0])),
+                column.title,
+            )
+    if len(rows := columns["bag"].rows_with("")):
+        raise request.error("the bag id is missing.", instances.place(int(rows[0])), columns["bag"].title)
+
+
 def _settle_kind(instances: Instances, request: Request) -> None:
     """Labels beside a measured target serve only to choose bags by."""
     columns, options = instances.columns, request.options
     if options.value_column == "label" and "value" not in columns and "label" in columns:
         request.use("value_column")
         columns["value"] = columns.pop("label")
+    if options.instance_label_column == "label" and "instance_label" not in columns and "label" in columns:
+        request.use("instance_label_column")
+        columns["instance_label"] = columns["label"]
     if ("time" in columns) != bool(columns.keys() & {"event", "censored"}):
         request.refuse_or_skip("time", "a survival target needs both a time and an event.")
         remove_target(instances)

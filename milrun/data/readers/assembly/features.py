@@ -1,11 +1,13 @@
 """Choosing the features that were asked for, and refusing values that no method can use."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
 from milrun.data.read_options import MAX_FEATURES, remedy
 from milrun.data.readers.assembly.cells import name_key
@@ -53,10 +55,23 @@ def choose_features(instances: Instances, request: Request) -> Instances:
     return instances
 
 
-def check_suits_model(count: int, names: list[str] | None, request: Request) -> None:
-    _check_count(count, request.expected_count, "the model needs", request)
-    if request.expected_names and names is None:
-        request.warn("has no column names, so its features are taken to be in the model's order.")
+def check_suits_model(data: BagSet, instances: Instances, request: Request) -> None:
+    _check_count(data.n_features, request.expected_count, "the model needs", request)
+    names = request.expected_names
+    if not names or data.feature_names or request.options.feature_columns or instances.extractor:
+        return
+    # Names such as f1, f2 say nothing but the order.
+    if not (instances.is_final or re.sub(r"[^\d,]", "", ",".join(names)) in _counts(len(names))):
+        numbers = f"{instances.reference(0)}-{instances.reference(len(names) - 1)}"
+        raise request.error(
+            f"has no column names, but the model needs {abridged(list(map(quoted, names)))}. Add "
+            "a header or, if "
+            f"the features are in that order, say so with {remedy('feature_columns', numbers)}."
+        )
+
+
+def _counts(length: int) -> list[str]:
+    return [",".join(map(str, range(first, first + length))) for first in (0, 1)]
 
 
 def _check_count(count: int, needed: int | None, source: str, request: Request) -> None:

@@ -1,17 +1,15 @@
 """Bags and groups that follow from ids: a patient's slides as one group, or as one bag."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from milrun.data.disk_bags import DiskBag, loaded
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column, position_ids
+from milrun.data.readers.assembly.derived_bags import end_to_end
 from milrun.data.readers.assembly.instances import Instances, KeptBags
 from milrun.data.readers.request import Request, counted, quoted
 
@@ -49,10 +47,12 @@ def merge_bags(instances: Instances, ids: Column, request: Request) -> Instances
     parts, columns = instances.columns["bag"], instances.columns
     merged = replace(instances, columns=columns | {"bag": ids.taken(parts.codes)})
     if len(ids.texts) == len(ids):
+        sides, new_ids = instances.patch_sizes, dict(zip(parts.texts, ids.array().tolist(), strict=True))
+        merged.patch_sizes = sides and {new_ids[old]: side for old, side in sides.items() if old in new_ids}
         return merged
     request.note("Joined", f"{len(ids)} parts into {counted(len(ids.texts), 'bag')}")
     # The patches of two slides lie on no common map.
-    merged.positions = None
+    merged.positions = merged.position_unit = merged.patch_sizes = None
     if isinstance(instances.features, KeptBags):
         return _merged_on_disk(instances, merged, ids)
     own = columns["instance"].array().tolist() if "instance" in columns else _running_numbers(parts)
@@ -74,34 +74,13 @@ def _merged_on_disk(instances: Instances, merged: Instances, ids: Column) -> Ins
     merged = merged.of_rows(np.argsort(ids.codes[parts.codes], kind="stable"))
     merged.columns.pop("instance", None)
     merged.features = replace(
-        instances.features, bags=[_end_to_end([files[at] for at in of]) for of in members]
+        instances.features, bags=[end_to_end([files[at] for at in of]) for of in members]
     )
     places = instances.positions.bags if isinstance(instances.positions, KeptBags) else [None] * len(files)
     merged.instance_ids = [
         _Names([(parts.texts[at], files[at].shape[0], places[at]) for at in of]) for of in members
     ]
     return merged
-
-
-def _end_to_end(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if not (on_disk := [part for part in parts if isinstance(part, DiskBag)]):
-        return np.concatenate(parts)
-    return replace(
-        on_disk[0],
-        variable=tuple(parts),
-        open_array=_open_parts,
-        shape=(sum(map(len, parts)), parts[0].shape[1]),
-        dtype=np.result_type(*(part.dtype for part in parts)),
-        transposed=False,
-        features=None,
-    )
-
-
-@contextmanager
-def _open_parts(_: Path, parts: Sequence[Any]) -> Iterator[np.ndarray]:
-    yield np.concatenate(loaded(parts))
 
 
 @dataclass

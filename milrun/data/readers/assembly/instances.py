@@ -88,7 +88,9 @@ class Instances:
         for name, value in ((each.name, getattr(self, each.name)) for each in fields(self)):
             if isinstance(value, np.ndarray) or sparse.issparse(value):
                 changes[name] = value[rows]
-            elif isinstance(value, dict) and all(isinstance(each, Column) for each in value.values()):
+            elif (
+                isinstance(value, dict) and value and all(isinstance(each, Column) for each in value.values())
+            ):
                 changes[name] = {key: column.taken(rows).compacted() for key, column in value.items()}
         return replace(self, **changes)
 

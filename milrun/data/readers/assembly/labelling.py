@@ -19,6 +19,7 @@ from milrun.errors import MilrunError
 _TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "0", "1", "-1", "pos", "neg", "positive", "negative"}
 _FEW_CLASSES = 10
 _MOSTLY = 0.8
+_MOST_SLIPS = 2
 _QUANTITY = re.compile(rf"[<>=~≤≥$€£ ]{{0,3}}{NUMBER.pattern}( ?[%+]| [^\W\d]{{1,6}})?")
 # The instance label of an instance whose class is not known.
 UNLABELLED = "unlabelled"
@@ -186,11 +187,14 @@ def _from_instance_labels(
     )
     if len(column.texts) != 2 or (not declared and "instance_label" in instances.columns):
         raise request.error(f"{message} A bag has one label.", *place)
-    if not (declared or instances.labels_may_vary):
-        name = column.title.removeprefix("column ").strip("'")
+    counts = np.bincount(np.unique(bags.codes * 2 + column.codes) // 2)
+    n_mixed = int((counts > 1).sum())
+    n_pure = np.bincount(column.codes[np.unique(bags.codes, return_index=True)[1]][counts == 1], minlength=2)
+    # True instance labels vary in most bags of one class. A slip varies in one or two.
+    if not (declared or (instances.labels_may_vary and n_mixed > max(n_pure.min(), _MOST_SLIPS))):
         raise request.error(
             f"{message} Correct it, or if these are instance labels, say so with "
-            f"{remedy('instance_label_column', name)}.",
+            f"{remedy('instance_label_column', column.name if ' of ' not in column.title else 'label')}.",
             *place,
         )
     classes = typed(np.array(column.texts))
@@ -200,10 +204,7 @@ def _from_instance_labels(
             f"{remedy('positive', '|'.join(column.texts))}.",
             *place,
         )
-    if not declared:
-        request.warn(
-            f"{message} The labels are read as instance labels: a bag is positive if any instance is.", *place
-        )
+    request.details["Instance label from"] = f"{column.title}; a bag is positive if any instance is"
     key = classes.tolist().index(positive_class(classes.tolist(), positive))
     is_key = column.codes == key
     has_key = np.bincount(bags.codes, weights=is_key) > 0
@@ -260,13 +261,15 @@ def add_instance_truth(labels: Labels, instances: Instances, request: Request) -
     if labels.positive is None and recognised_positive(classes) is None and len(holders) == 1:
         labels.positive = holders[0]
     stray = np.flatnonzero(is_key & (labels.y[bags.codes] != positive_class(classes, labels.positive)))
-    if len(stray):
-        request.warn(
-            f"a key instance lies in the negative bag {quoted(bags[stray[0]])} ({len(stray)} such in all). "
-            f"Check the labels, or the positive class: {remedy('positive')}.",
-            instances.place(int(stray[0])),
-            column.title,
-        )
+    if not len(stray):
+        return
+    message = f"a key instance lies in the negative bag {quoted(bags[stray[0]])} ({len(stray)} such in all)."
+    if 2 * len(stray) <= is_key.sum():
+        request.warn(f"{message} Check the labels.", *instances.where(column, int(stray[0])))
+        return
+    labels.instance_labels = None
+    message += f" Most do, so check the positive class: {remedy('positive')}. {switch_off}"
+    request.refuse_or_skip("instance label", message, *instances.where(column, int(stray[0])))
 
 
 def _key_value(column: Column, labels: Labels, classes: list[Any], bags: Column) -> int | None:

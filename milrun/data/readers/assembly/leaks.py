@@ -19,18 +19,25 @@ _MOST_WARNINGS = 3
 _CHANCE_OF_NO_OVERLAP = 1e-4
 _CHANCE_OF_A_COPY = 1e-2
 _COPY = "it has one value for each class or value, like a copy of the label"
+_COUNTER = "it counts along the bags, which are sorted by their target"
+_APART = "its values in one class never overlap those in another"
+_PERHAPS_A_COPY = "it has one value for each class"
+# A good measurement, or chance in a few bags, can do these too.
+_MAY_BE_MEASURED = (_APART, _PERHAPS_A_COPY)
+_DEVIATIONS_OF_ORDER = 2
 
 
 def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSet:
-    """Leave out copies of the label, and warn of other features that alone tell every bag's class."""
+    """Leave out copies of the target. Refuse, or warn of, other features that alone give it away."""
     # A file to predict may hold the copy that was left out in training.
     has_surplus = data.n_features > (request.expected_count or data.n_features)
     if data.y is None or not (request.may_train or has_surplus):
         return data
     leaks = _leaks(list(data.bags), data)
-    is_fixed = instances.is_final or instances.extractor or isinstance(instances.features, KeptBags)
-    is_chosen = request.options.feature_columns or data.n_features == request.n_features
-    copies = [] if is_fixed or is_chosen else [feature for feature in leaks if leaks[feature] == _COPY]
+    leaks |= {at: why for at, why in _counters(list(data.bags), data.y).items() if leaks.get(at) != _COPY}
+    is_chosen = instances.is_final or instances.extractor or request.options.feature_columns
+    is_fixed = is_chosen or isinstance(instances.features, KeptBags) or data.n_features == request.n_features
+    copies = [] if is_fixed else [feature for feature in leaks if leaks[feature] == _COPY]
     if 0 < len(copies) < data.n_features:
         titles = abridged([instances.title(feature) for feature in copies])
         request.note("Left out", f"{titles} (a copy of the label)")
@@ -44,14 +51,46 @@ def without_leaks(data: BagSet, instances: Instances, request: Request) -> BagSe
         leaks = {feature: reason for feature, reason in leaks.items() if feature not in copies}
     if leaks:
         request.note("Gives the label away", abridged([instances.title(feature) for feature in leaks]))
-    for feature, reason in list(leaks.items())[:_MOST_WARNINGS]:
-        request.warn(
-            f"this feature gives the label away: {reason}. Unless it is a real measurement, leave "
-            "it out with "
-            f"{remedy('ignore_columns', instances.reference(feature))}.",
-            instances.title(feature),
+    for feature, reason in sorted(leaks.items(), key=lambda leak: leak[1] in _MAY_BE_MEASURED)[
+        :_MOST_WARNINGS
+    ]:
+        message = (
+            f"this feature gives the label away: {reason}. Leave it out with "
+            f"{remedy('ignore_columns', instances.reference(feature))}"
         )
+        if request.strict and not is_chosen and reason not in _MAY_BE_MEASURED:
+            message += (
+                f" or, if it is a real measurement, list the features with {remedy('feature_columns')}."
+            )
+            raise request.error(message, instances.title(feature))
+        request.warn(f"{message}, unless it is a real measurement.", instances.title(feature))
     return data
+
+
+def _counters(bags: list[Any], y: np.ndarray) -> dict[int, str]:
+    """Whole numbers that rise or fall from each bag to the next, where neighbours have like targets."""
+    if len(bags) < _FEWEST_NUMBERS or sparse.issparse(bags[0]) or not any(map(_is_in_order, _parts(y))):
+        return {}
+    suspects, last = np.arange(bags[0].shape[1]), _extremes(bags[0], np.arange(bags[0].shape[1]))
+    rises, falls = np.ones((2, len(suspects)), bool)
+    for bag in bags[1:]:
+        low, high = _extremes(bag, suspects)
+        rises, falls = rises & (low > last[1]), falls & (high < last[0])
+        left = (rises | falls) & (low % 1 == 0) & (high % 1 == 0)
+        suspects, rises, falls, last = suspects[left], rises[left], falls[left], [low[left], high[left]]
+        if not len(suspects):
+            break
+    return dict.fromkeys(suspects.tolist(), _COUNTER)
+
+
+def _is_in_order(y: np.ndarray) -> bool:
+    ranks = np.unique(y, return_inverse=True)[1].astype(float)
+    ranks -= ranks.mean()
+    return bool(ranks[1:] @ ranks[:-1] > _DEVIATIONS_OF_ORDER * (ranks @ ranks) / np.sqrt(len(y)))
+
+
+def _parts(y: np.ndarray) -> list[np.ndarray]:
+    return [y["event"], y["time"]] if y.dtype.names else list(np.atleast_2d(y.T))
 
 
 def refuse_leaking_covariates(data: BagSet, request: Request) -> None:
@@ -70,8 +109,8 @@ def refuse_leaking_covariates(data: BagSet, request: Request) -> None:
 
 
 def _leaks(bags: list[Any], data: BagSet) -> dict[int, str]:
-    y, leaks = np.asarray(data.y), {}
-    for part in [y["event"], y["time"]] if y.dtype.names else np.atleast_2d(y.T):
+    leaks: dict[int, str] = {}
+    for part in _parts(np.asarray(data.y)):
         find = _copies_of_number if data.target_kind and part.dtype.kind == "f" else _leaking_features
         leaks |= find(bags, part)
     return leaks
@@ -124,14 +163,15 @@ def _leaking_features(bags: list[Any], y: np.ndarray) -> dict[int, str]:
         n_values = len(np.unique([low[:, position], high[:, position]]))
         if apart[position] and n_values == len(counts):
             is_no_accident = tries - _log_arrangements(rows) < log(_CHANCE_OF_A_COPY)
-            found[feature] = _COPY if is_no_accident else "it has one value for each class"
+            found[feature] = _COPY if is_no_accident else _PERHAPS_A_COPY
         elif follows[position]:
             levels = np.unique(low[:, position], return_inverse=True)[1]
             sharing = np.bincount(levels, weights=(rows / counts)[classes_seen] * has_value)
             if tries + log(len(counts)) - _log_arrangements(sharing) < log(_CHANCE_OF_A_COPY):
                 found[feature] = _COPY
         elif apart[position] and tries - _log_arrangements(counts) < log(_CHANCE_OF_NO_OVERLAP):
-            found[feature] = "its values in one class never overlap those in another"
+            is_of_bags = (low[:, position] == high[:, position]).all() and sizes.max() > 1
+            found[feature] = f"it has one value for each bag, and {_APART}" if is_of_bags else _APART
         elif marks[position] and n_values == 2 and counts.min() > 2:
             found[feature] = (
                 "like an instance label, it is set somewhere in every bag of one class and in no other"

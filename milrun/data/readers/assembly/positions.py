@@ -1,16 +1,22 @@
 """Data that says where its patches lie, but not what they show."""
 
+import re
+
 import numpy as np
 from scipy import sparse
 
 from milrun.data.bagset import BagSet
 from milrun.data.read_options import remedy
+from milrun.data.readers.assembly.cells import name_key
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.request import Request
 
 _MOST_COLUMNS = 6  # x and y, then perhaps a level and sizes
 _BAGS_LOOKED_AT = 20
 _FEWEST_STEPS = 4
+_FEWEST_TILES = 24
+_FILLED = 0.4
+_AXIS_NAME = re.compile(r"(tile|patch|grid)?(x|y|i|j|r|c|row|col|column)(idx|index|no|nr|pos|tile)?")
 _SIDE_UNIT = 16  # of the usual patches, such as 112, 224 and 256 pixels
 _SHORTEST_OTHER_SIDE = 128  # such as 299 or 500 pixels
 
@@ -32,7 +38,7 @@ def refuse_lone_positions(data: BagSet, instances: Instances, request: Request) 
         n_axes = np.unique(steps[:, steps.any(axis=0)], axis=1).shape[1] if steps.any() else 0
         is_on_a_plane = data.n_features > 1 and n_axes <= 2
         is_a_grid = int(np.count_nonzero(steps)) >= _FEWEST_STEPS and _is_patch_side(steps, bags)
-        are_positions = is_on_a_plane and is_a_grid
+        are_positions = (is_on_a_plane and is_a_grid) or _are_tile_numbers(bags, data.feature_names)
     if are_positions:
         raise request.error(
             "holds the coordinates of patches, going by their values, but no features. If these numbers are "
@@ -48,3 +54,21 @@ def _is_patch_side(steps: np.ndarray, bags: list[np.ndarray]) -> bool:
     side = lengths.min()
     is_regular = side >= _SHORTEST_OTHER_SIDE and not (lengths % side).any() and np.median(lengths) == side
     return bool(is_regular) and all(len(np.unique(bag, axis=0)) == len(bag) for bag in bags)
+
+
+def _are_tile_numbers(bags: list[np.ndarray], names: list[str] | None) -> bool:
+    """A row and a column, of which no pair comes twice in a bag. Other columns are level, or count.
+
+    Without names that say so, the tiles must also fill much of the rectangle around them.
+    """
+    if sum(map(len, bags)) < _FEWEST_TILES:
+        return False
+    n_values = np.array([[len(np.unique(column)) for column in bag.T] for bag in bags])
+    sizes = np.array(list(map(len, bags)))[:, None]
+    axes = np.flatnonzero(~((n_values == 1).all(axis=0) | (n_values == sizes).all(axis=0)))
+    if len(axes) != 2 or any(len(np.unique(bag[:, axes], axis=0)) < len(bag) for bag in bags):
+        return False
+    if names and all(_AXIS_NAME.fullmatch(name_key(names[axis])) for axis in axes):
+        return True
+    areas = [np.prod(np.ptp(bag[:, axes], axis=0) + 1) for bag in bags]
+    return bool(np.median(sizes) >= _FEWEST_STEPS and np.median(sizes[:, 0] / areas) > _FILLED)

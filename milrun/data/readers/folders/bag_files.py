@@ -57,17 +57,10 @@ def join_bag_files(
     return (_join_tables if isinstance(opened[0], Table) else join_array_bags)(opened, ids, places, request)
 
 
-def read_bag_files(files: list[Path], ids: Column, folder: Path, request: Request) -> Instances:
-    return join_bag_files([open_bag_file(path, request) for path in files], files, ids, folder, request)
-
-
 def _join_tables(tables: list[Table], ids: Column, places: list[str], request: Request) -> Instances:
     """One table of all the files' rows, with the bag id as a last column."""
     if len(tables) > 1 and all(map(_starts_with_column_numbers, tables)):
         tables = [table.without_rows([0]) for table in tables]
-    for table, place in zip(tables, places, strict=True):
-        if not len(table):
-            raise request.error("the bag has no instances.", place)
     whole = stacked_tables(tables, places, request)
     if _names_its_bags(tables, request):
         request.details["Layout"] = "a table in parts"
@@ -76,6 +69,8 @@ def _join_tables(tables: list[Table], ids: Column, places: list[str], request: R
     bags = pa.array(ids.array().tolist()).take(np.repeat(np.arange(len(tables)), list(map(len, tables))))
     table = replace(whole, names=whole.names and [*whole.names, "(file)"], columns=[*columns, bags])
     own = replace(request.with_options(bag_column=None), labelled=False)
+    if request.options.group_column == "folder":
+        own = own.with_options(group_column=None)
     if table.names:
         instances = read_header_table(table, own, {"bag": len(columns)})
     else:

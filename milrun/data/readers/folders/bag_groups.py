@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from milrun.data.readers.arrays.containers import Container
-from milrun.data.readers.arrays.variables import Variables, column, is_matrix, without_batch_axis
+from milrun.data.readers.arrays.variables import Variables, is_matrix, without_batch_axis
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.folders.array_bags import array_bag, join_array_bags
@@ -33,10 +33,6 @@ def read_bag_groups(container: Container, path: Path, request: Request) -> Insta
     if not labels and not any(each.usual("features") and each.usual("positions") for each in members):
         return None
     bags = [array_bag(path, each.values, each.request) for each in members]
-    for bag, each in zip(bags, members, strict=True):
-        for role in ("group", "fold", "split"):
-            if bag.features is not None and (found := each.vector(role, (1,))):
-                bag.columns[role] = column(*found).repeated(bag.features.shape[0])
     request.details["Layout"] = f"{container.kind}, a group per bag"
     return join_array_bags(bags, Column.of("the groups' names", list(groups)), places, request)
 

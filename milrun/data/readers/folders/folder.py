@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from milrun.data.image_suffixes import IMAGE_SUFFIXES, SLIDE_SUFFIXES
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.roles import label_roles
+from milrun.data.readers.assembly.roles import target_roles
 from milrun.data.readers.content import natural_order
 from milrun.data.readers.folders.array_bags import ArrayBag
 from milrun.data.readers.folders.bag_files import join_bag_files, open_bag_file, uncompressed
@@ -39,6 +40,8 @@ _LABEL_TABLE = re.compile(
 )
 # The files of CLAM, TRIDENT and TIAToolbox.
 _NO_LABEL_TABLE = re.compile(r"splits[_.]|process_list|_logs?_|file_map\.dat", re.IGNORECASE)
+_FOLDER = "folder"  # as a column's name, the folder that holds each bag
+_MANY_FOLDERS, _FEW_BAGS = 6, 3
 _NOTES = re.compile(r"(readme|licen[cs]e|notes)\b", re.IGNORECASE)
 
 
@@ -85,11 +88,15 @@ def read_folder(folder: Path, request: Request) -> tuple[Instances, Path | None]
     if listing.arrays or listing.images:
         listing.others += [path for path in tables if path.parent == folder]
         tables = [path for path in tables if path.parent != folder and len(tables) > len(listing.images)]
+    elif 2 * len(at_top := [path for path in tables if path.parent == folder]) < len(tables):
+        listing.others += at_top  # lists of the bags that lie in the subfolders
+        tables = [path for path in tables if path.parent != folder]
     roles = label_arrays(listing.arrays, folder)
     if files := [path for path in listing.arrays if path not in roles] or tables:
         places = without_repeats(files, folder, request)
         listing.others += sorted(set(files) - set(places)) + (tables if listing.arrays else [])
         opened: list[Any] = [open_bag_file(path, request) for path in places]
+        places, opened = _without_empty_bags(places, opened, folder, request)
         if all(isinstance(content, ArrayBag) for content in opened):
             opened = with_positions(opened, folder, request)
             add_label_arrays(opened, roles, request)
@@ -116,13 +123,28 @@ def read_folder(folder: Path, request: Request) -> tuple[Instances, Path | None]
     else:
         raise request.error(
             "this folder has no feature files (npy, npz, HDF5, PyTorch, MATLAB or tables) and no images."
+            + "".join(f" milrun does not read files such as {path.name}." for path in listing.others[:1])
         )
     if listing.others:
         request.note("Left out", abridged([str(path.relative_to(folder)) for path in listing.others], most=5))
     is_bag_per_place = instances.columns["bag"].title == ids.title
-    if is_bag_per_place and not request.options.labels_file and not label_roles(instances.columns):
-        _add_folder_labels(instances, places, folder)
+    if is_bag_per_place:
+        _add_folder_names(instances, places, folder, request)
     return instances, labels
+
+
+def _without_empty_bags(
+    places: list[Path], opened: list[Any], folder: Path, request: Request
+) -> tuple[list[Path], list[Any]]:
+    """An extractor writes a file without patches for a slide without tissue."""
+    is_empty = [each.is_empty if isinstance(each, ArrayBag) else not len(each) for each in opened]
+    if all(is_empty):
+        raise request.error("the bag has no instances.", str(places[0].relative_to(folder)))
+    if names := [str(path.relative_to(folder)) for path in compress(places, is_empty)]:
+        request.note("Bags left out", f"{abridged(names, most=5)} (no instances)")
+        request.warn(f"left out {abridged(names, most=5)}, without any instances.")
+    is_kept = [not each for each in is_empty]
+    return list(compress(places, is_kept)), list(compress(opened, is_kept))
 
 
 def _label_table(folder: Path, listing: _Listing, request: Request) -> Path | None:
@@ -158,14 +180,27 @@ def _ids(places: list[Path], names: list[str], folder: Path, request: Request) -
     return Column.of("the names in the folder", names)
 
 
-def _add_folder_labels(instances: Instances, places: list[Path], folder: Path) -> None:
-    """Folders above the bags name their class and split, as in `train/tumour/slide_1`."""
-    paths = [path.relative_to(folder).parent.parts for path in places]
+def _add_folder_names(instances: Instances, places: list[Path], folder: Path, request: Request) -> None:
+    """Folders above the bags name their split, class or patient, as in `train/tumour/p7/slide_1`."""
+    paths, columns = [path.relative_to(folder).parent.parts for path in places], instances.columns
     if len({len(parts) for parts in paths}) > 1:
         return
-    for level in zip(*paths, strict=True):
+    sizes, classes = np.bincount(columns["bag"].codes), None
+    has_target = bool(request.options.labels_file or target_roles(columns))
+    for level in (level for level in zip(*paths, strict=True) if len(set(level)) > 1):
         parts = [name if name.lower() in ("val", "validation") else part_named(name) for name in level]
-        role = "split" if all(parts) else "label"
-        if len(set(level)) > 1:
-            names = Column.of("the names of the folders", parts if all(parts) else level)
-            instances.columns[role] = names.repeated(np.bincount(instances.columns["bag"].codes))
+        names, count = Column.of("the names of the folders", parts if all(parts) else level), len(set(level))
+        is_within_class = classes is not None and len(set(zip(classes, level, strict=True))) == count
+        are_individuals = (
+            count >= _MANY_FOLDERS and len(level) <= _FEW_BAGS * count and not request.options.classes
+        )
+        if all(parts):
+            if not has_target:
+                columns["split"] = names.repeated(sizes)
+        elif has_target or is_within_class or are_individuals:
+            instances.facts[_FOLDER] = names.repeated(sizes)
+        else:
+            classes, columns["label"] = level, names.repeated(sizes)
+    if _FOLDER in instances.facts and request.options.group_column == _FOLDER:
+        request.use("group_column")
+        columns["group"] = instances.facts.pop(_FOLDER)

@@ -52,6 +52,8 @@ def without_repeats(files: list[Path], folder: Path, request: Request) -> list[P
 def with_positions(bags: list[ArrayBag], folder: Path, request: Request) -> list[ArrayBag]:
     """The bags that have features. A file of positions alone hands them to the bag of the same name."""
     featured = [bag for bag in bags if bag.features is not None and not _is_named_for_positions(bag, folder)]
+    wide = {_slide(bag.path) for bag in featured if bag.features.shape[1] > MOST_POSITION_COLUMNS}
+    featured = [bag for bag in featured if not (_may_be_positions(bag) and wide & set(_owners(bag.path)))]
     is_chosen = request.options.feature_columns or request.options.variable or request.expected_count
     if not (featured or is_chosen) and any(bag.path.parent.name.lower() != "patches" for bag in bags):
         return [ArrayBag(bag.path, None) for bag in bags]
@@ -62,7 +64,7 @@ def with_positions(bags: list[ArrayBag], folder: Path, request: Request) -> list
         by_slide.setdefault(_slide(bag.path), []).append(bag)
     kept, folders, unmatched = {bag.path for bag in featured}, {bag.path.parent for bag in featured}, []
     for source in (bag for bag in bags if bag.path not in kept):
-        owners = by_slide.get(_slide(source.path), [])
+        owners = next(filter(None, map(by_slide.get, _owners(source.path))), [])
         if len(owners) > 1:
             owners = [bag for bag in owners if bag.path.parent.name == source.path.parent.name]
         if owners:
@@ -111,10 +113,12 @@ def add_label_arrays(bags: list[ArrayBag], roles: dict[Path, str], request: Requ
 
 def _hand_over(source: ArrayBag, owner: ArrayBag, folder: Path, request: Request) -> None:
     positions = source.positions if source.features is None else source.features
-    if owner.positions is None and len(positions) != owner.features.shape[0]:
+    if len(positions) != owner.features.shape[0]:
         raise request.error(
             f"has {len(positions)} positions, but {owner.path.relative_to(folder)} has "
-            f"{owner.features.shape[0]} instances.",
+            f"{owner.features.shape[0]} instances, so its extraction may have been cut short. "
+            "Run that again or, "
+            f"if the features are meant to cover only some patches, give {owner.path.parent} as the data.",
             str(source.path.relative_to(folder)),
         )
     owner.positions_file = source.path
@@ -128,8 +132,17 @@ def _is_named_for_positions(bag: ArrayBag, folder: Path) -> bool:
     is_named = _POSITION_ENDING.search(uncompressed(bag.path).stem) or any(
         _POSITION_FOLDER.fullmatch(name) or name.lower() == "patches" for name in folders
     )
-    return bool(is_named) and 2 <= bag.features.shape[1] <= MOST_POSITION_COLUMNS and bag.positions is None
+    return bool(is_named) and _may_be_positions(bag)
+
+
+def _may_be_positions(bag: ArrayBag) -> bool:
+    return 2 <= bag.features.shape[1] <= MOST_POSITION_COLUMNS and bag.positions is None
 
 
 def _slide(path: Path) -> str:
     return _ENDING.sub("", uncompressed(path).stem).casefold()
+
+
+def _owners(path: Path) -> list[str]:
+    """The slides that a file may belong to: `a.index.npz` is that of `a.index`, or else of `a`."""
+    return [_slide(path), re.sub(r"[-_. ][^\W\d_]+$", "", uncompressed(path).stem).casefold()]

@@ -123,7 +123,7 @@ def read_delimited(text: bytes, request: Request, *, all_text: bool = False) -> 
     rows = head[start.first_row :]
     if not any(used_width(cells) for _, cells in rows):
         if len(start.names or []) > 1:
-            raise request.error("there are no rows of data below the header.")
+            return Table(start.names, [pa.array([], pa.large_string()) for _ in start.names or []], str)
         raise request.error("found no rows of numbers, in a table or in any other layout that milrun reads.")
     names = start.names
     if names and _has_row_names(names, rows, source):
@@ -162,7 +162,8 @@ def _place(source: _Text, offset: int, line: int, n_rows: int) -> Callable[[int]
 
 def _has_row_names(names: list[str], rows: list[Record], source: _Text) -> bool:
     """R leaves the column of row names out of the header. They count the rows, or are distinct and quoted."""
-    if any(used_width(cells) != len(names) + 1 for _, cells in rows):
+    widths = {used_width(cells) for _, cells in rows}
+    if max(widths) != used_width(names) + 1 or any(len(cells) <= len(names) for _, cells in rows):
         return False
     firsts = [cells[0] for _, cells in rows]
     if firsts == list(map(str, range(1, len(rows) + 1))):

@@ -24,6 +24,7 @@ from milrun.data.readers.tables.roles import (
     check_shared_columns,
     drop_unlikely_split,
     given_roles,
+    id_kind,
     is_bookkeeping,
     is_index,
     is_individual,
@@ -35,8 +36,8 @@ from milrun.data.readers.tables.roles import (
 from milrun.data.readers.tables.table import Table
 
 _MAY_MEASURE = ("segment", "patch", "tile")
-# What read.csv and readr call the nameless column of row numbers, which is then saved again.
-_R_INDEX = re.compile(r"X(\.\d)?|\.\.\.\d")
+# What read.csv and readr call the nameless column of row numbers, which is then saved again; and people.
+_R_INDEX = re.compile(r"X(\.\d)?|\.\.\.\d|#|(?i:(row|line)[ _]?(number|num|no|nr)|no\.?|nr\.?)")
 _SUMMARY = re.compile(r"(grand)?totals?|sum|summe|mean|average")
 
 
@@ -56,6 +57,11 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
         reserved |= {index for index, name in enumerate(names) if name.casefold() in expected}
     roles = position_columns(table, reserved | set(roles.values())) | roles
     roles = _bag_above_instance(table, roles, reserved) | roles
+    if "bag:1" in roles and not request.options.group_column:
+        parts = [
+            at for role, at in roles.items() if role.startswith("bag") and id_kind(names[at]) == "person"
+        ]
+        roles |= dict(zip(["group"], parts, strict=False))
     roles = named_roles(names, roles, ROLES, reserved, request)
     if "bag" not in roles:
         raise request.error(
@@ -256,7 +262,11 @@ def _feature_columns(table: Table, roles: dict[str, int], ignored: set[int], req
             left_out.setdefault("ids or labels, going by the name", []).append(table.title(index))
         else:
             if not name:
-                request.warn("has no name, and is used as a feature.", table.title(index))
+                raise request.error(
+                    "has values but no name, so the header may be shifted against the rows. Name each column "
+                    f"in the header, or leave this one out with {remedy('ignore_columns', index + 1)}.",
+                    table.title(index),
+                )
             features.append(index)
     for reason, titles in left_out.items() if features else ():
         leave_out(titles, reason, request)

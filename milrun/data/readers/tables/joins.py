@@ -65,7 +65,7 @@ class SideTable:
             return cls(sheet, request).join(links, is_first=True) is not None
 
         table = any_table(file_content(path, request), request, lists_the_bags)
-        if not len(table) and not table.names:
+        if not len(table):
             raise request.error("there are no rows of data.")
         if table.names and any(matched(table.names[:1], link.ids.texts).max() >= 0 for link in links):
             table = table.with_names_as_first_row()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -169,9 +169,18 @@ def _decimal_mark(table: Table, texts: dict[int, Any], awkward: list[int], reque
         return _find(texts.items(), AMBIGUOUS.replace("[.,]", f"[{mark}]"))
 
     settle = f"Name the decimal mark with {remedy('decimal', ',')}, or with '.'."
-    if _find(((index, texts[index]) for index in awkward), ",") is None:
-        if table.delimiter == ";" and (spot := ambiguous(".")) and not _find(texts.items(), r"\.", AMBIGUOUS):
-            request.warn(f"the point in {cell(spot)} is taken as a decimal point. {settle}", *place(spot))
+
+    def refuse(spot: tuple[int, int], mark: str) -> NoReturn:
+        message = f"the {_MARK_NAMES[mark]} in {cell(spot)} may mark decimals or thousands. {settle}"
+        raise request.error(message, *place(spot))
+
+    has_commas = _find(((index, texts[index]) for index in awkward), ",") is not None
+    for mark in ".," if has_commas else ".":
+        if (spot := ambiguous(mark)) and not _find(texts.items(), "[.,]", AMBIGUOUS):
+            is_foreign = mark == "." and table.delimiter == ";"
+            if is_foreign or any(_is_grouped(column, mark) for column in texts.values()):
+                refuse(spot, mark)
+    if not has_commas:
         return "."
     proof = {mark: _find(texts.items(), _pattern(mark), _pattern(_OTHER[mark])) for mark in ".,"}
     if proof["."] and proof[","]:
@@ -184,11 +193,14 @@ def _decimal_mark(table: Table, texts: dict[int, Any], awkward: list[int], reque
     mark = "," if proof[","] or (table.delimiter == ";" and not proof["."]) else "."
     grouped = rf"\d[{_OTHER[mark]}]\d{{3}}[.,]"
     if (spot := ambiguous(_OTHER[mark])) and not _find(texts.items(), grouped):
-        raise request.error(
-            f"the {_MARK_NAMES[_OTHER[mark]]} in {cell(spot)} may mark decimals or thousands. {settle}",
-            *place(spot),
-        )
+        refuse(spot, _OTHER[mark])
     return mark
+
+
+def _is_grouped(column: Any, mark: str) -> bool:
+    """Whatever writes a decimal as 1.250 writes 980.000, and whatever writes 980 writes 1.25."""
+    patterns = rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d\d0$", r"^[-+]?[1-9]\d{0,2}$"
+    return all(pc.any(_matches(column, pattern)).as_py() for pattern in patterns)
 
 
 def _converted(table: Table, index: int, cells: Any, mark: str, request: Request) -> Any:

@@ -92,10 +92,10 @@ def _class_by_name(
     if not (label_roles(roles) or is_switched_off("label", request.options)):
         roles["label"] = named[0]
         if is_rival:
-            request.warn(
-                f"{table.title(named[0])} is taken as the class, and the last attribute is left out. "
-                f"If that is the class, use {remedy('label_column', names[last])}."
-            )
+            choice = remedy("label_column", f"{names[named[0]]}|{names[last]}")
+            message = f"either this or the last attribute may be the class. Choose with {choice}."
+            request.refuse_or_skip("label", message, table.title(named[0]))
+            del roles["label"]
     return [named[0], last] if is_rival else named[:1]
 
 

@@ -7,8 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from milrun.data.describe import abridged
+from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances, numbered
+from milrun.data.readers.assembly.roles import is_switched_off
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.table import Record, Table, from_records
 from milrun.data.readers.text.arff_columns import arff_instances, called_classes, choose_label, declared_roles
@@ -52,7 +54,9 @@ def read_relational_arff(header: Header, lines: Iterator[tuple[int, str]], reque
         lambda row: f"line {numbers[row]}, instance {row - starts[bag_of_row[row]] + 1}",
     )
     roles = declared_roles(table, attributes, request)
-    if position:
+    if is_switched_off("bag", request.options):
+        request.use("bag_column")
+    elif position:
         roles.setdefault("bag", 0)
     after_bag = list(range(position, len(outer)))
     named = [index for index in called_classes(table, roles, request) if index < len(outer)]
@@ -63,14 +67,16 @@ def read_relational_arff(header: Header, lines: Iterator[tuple[int, str]], reque
         request.note("Left out", abridged(unused))
     instances = arff_instances(table, attributes, roles, list(range(len(outer), len(attributes))), request)
     ids = instances.columns.setdefault("bag", numbered(len(sizes)).repeated(sizes))
-    _warn_of_shared_ids(ids, starts[:-1], table, request)
+    _refuse_shared_ids(ids, starts[:-1], table, request)
     return replace(instances, labels_may_vary=roles.get("label", 0) >= len(outer))
 
 
-def _warn_of_shared_ids(ids: Column, first_rows: np.ndarray, table: Table, request: Request) -> None:
+def _refuse_shared_ids(ids: Column, first_rows: np.ndarray, table: Table, request: Request) -> None:
     again = np.delete(first_rows, np.unique(ids.codes[first_rows], return_index=True)[1])
-    if len(again):
-        request.warn(
-            f"the bag id {quoted(ids[again[0]])} is used again. Lines with one id are read as one bag.",
+    if len(again) and not request.insists("bag_column"):
+        raise request.error(
+            f"the bag id {quoted(ids[again[0]])} is used again. If each line is a bag, number them with "
+            f"{remedy('bag_column', 'none')}. If lines with one id are one bag, use "
+            f"{remedy('bag_column', ids.name)}.",
             table.place(int(again[0])).partition(",")[0],
         )

@@ -114,7 +114,7 @@ def test_a_last_column_of_labels_is_no_feature(read, values):
     assert read(mat(data=cells(marked, Y))).n_features == 3
 
 
-def test_other_last_columns_that_tell_the_class(read):
+def test_other_last_columns_that_tell_the_class(read, refusal):
     def appended(marks):
         return [np.column_stack([BAGS[0], [mark] * 3]) for mark in marks]
 
@@ -122,7 +122,8 @@ def test_other_last_columns_that_tell_the_class(read):
         read(mat(data=cells(appended([3, 4, 5]), [3, 4, 5])), warns="repeats the bag's class").n_features == 2
     )
     nearly = mat(data=cells(appended([0] * 11 + [1] * 9), [0] * 10 + [1] * 10))
-    assert read(nearly, warns="--last-column label").n_features == 3
+    assert "--last-column label|feature" in refusal(nearly)
+    assert read(nearly, last_column="label").n_features == 2
     assert read(nearly, last_column="label").n_features == 2
 
 
@@ -140,8 +141,9 @@ def test_a_test_split_fills_the_folds(read, values):
     assert (data.y.tolist(), len(set(data.bag_ids))) == ([1, 0, 1, 0, 0, 1], 6)
 
 
-def test_labels_per_bag_with_unsorted_ids_are_matched_aloud(read):
-    assert read(npz(X=X, bag_ids=5 - IDS, y=Y), warns="ids are taken as positions").y.tolist() == [0, 1, 0, 1]
+def test_labels_per_bag_with_unsorted_ids_need_an_evident_order(read, refusal):
+    assert "may follow their order or that of the rows" in refusal(npz(X=X, bag_ids=5 - IDS, y=Y))
+    assert read(npz(X=X, bag_ids=[4, 1, 4, 2, 3, 1, 2], y=Y)).y.tolist() == [0, 1, 0, 1]
 
 
 def test_wide_sparse_data_stays_sparse(read):

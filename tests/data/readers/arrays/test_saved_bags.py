@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from milrun import MilrunError, read_bags
-from milrun.errors import MilrunWarning
 
 BAGS = [np.random.default_rng(number).normal(size=(2 + number % 3, 5)) for number in range(12)]
 LISTS = [bag.tolist() for bag in BAGS]
@@ -34,8 +33,9 @@ def test_labels_follow_the_listed_ids(tmp_path, values):
     arrays = {f"slide_{letter}": bag for letter, bag in zip("zyxwvutsrqpo", BAGS, strict=True)}
     data = read_bags(hdf5(tmp_path / "bags.h5", **arrays, labels=Y, bag_ids=list(arrays)))
     assert (values(data), data.y.tolist()) == (LISTS, Y)
-    with pytest.warns(MilrunWarning, match="in the order of their names"):
-        read_bags(hdf5(tmp_path / "bags.h5", **arrays, labels=Y))
+    for names in (list(arrays), [f"slide_{7 * number % 100}" for number in range(12)]):
+        with pytest.raises(MilrunError, match="does not keep the order"):
+            read_bags(hdf5(tmp_path / "bags.h5", **dict(zip(names, BAGS, strict=True)), labels=Y))
 
 
 def test_a_batch_axis_is_dropped_in_every_container(tmp_path, values):
@@ -53,13 +53,42 @@ def test_a_batch_axis_is_dropped_in_a_list_of_tensors(tmp_path, values):
     assert values(read_bags(tmp_path / "bags.pt")) == LISTS
 
 
-@pytest.mark.parametrize("filler", [0, np.nan])
-def test_padding_is_no_instances(tmp_path, values, filler):
-    sizes = np.array(list(map(len, BAGS)))
-    padded, mask = np.full((12, 4, 5), filler, float), np.arange(4) < sizes[:, None]
-    padded[mask] = np.concatenate(BAGS)
-    assert values(read_bags(npz(tmp_path, X=padded, y=Y, lengths=sizes))) == LISTS
-    assert values(read_bags(npz(tmp_path, X=padded, y=Y, mask=mask))) == LISTS
+SIZES = np.array(list(map(len, BAGS)))
+MASK = np.arange(4) < SIZES[:, None]
+
+
+def padded(filler, mask=MASK):
+    stack = np.full((12, 4, 5), filler, float)
+    stack[mask] = np.concatenate(BAGS)
+    return stack
+
+
+@pytest.mark.parametrize("filler", [0, -1, np.nan])
+@pytest.mark.parametrize("mask", [MASK, MASK[:, ::-1]], ids=["at the end", "in front"])
+def test_padding_that_nothing_marks_is_no_instances(tmp_path, values, filler, mask):
+    assert values(read_bags(npz(tmp_path, X=padded(filler, mask), y=Y))) == LISTS
+    assert values(read_bags(padded(filler, mask), Y)) == LISTS
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"lengths": SIZES},
+        {"n": SIZES},
+        {"attention_mask": MASK},
+        {"key_padding_mask": ~MASK},
+        {"m": MASK * 1.0},
+    ],
+)
+def test_padding_may_be_marked_under_any_name(tmp_path, values, marks):
+    assert values(read_bags(npz(tmp_path, X=padded(np.arange(5)), y=Y, **marks))) == LISTS
+
+
+def test_rows_of_zeros_among_the_instances_are_no_padding(tmp_path):
+    stack = padded(0)
+    stack[2, 1] = 0
+    assert read_bags(npz(tmp_path, X=stack, y=Y)).n_instances == 48
+    assert read_bags(npz(tmp_path, X=padded(0), y=Y, mask=np.ones_like(MASK))).n_instances == 48
 
 
 def test_stacked_positions_are_no_bags(tmp_path):

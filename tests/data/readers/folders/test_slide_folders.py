@@ -233,7 +233,6 @@ def test_a_faulty_slide_is_named(tmp_path, on_disk, kind):
     with pytest.raises(MilrunError, match=rf"s2\{kind}: .*damaged"):
         read(tmp_path)
     for bag, words in (
-        (np.empty((0, 5)), "the bag has no instances"),
         (BAGS["s2"] * [[1], [1], [np.inf], [1]], "instance 3, feature 1: the value is infinite"),
         (BAGS["s2"] * [1, np.nan, 1, 1, 1], "instance 1, feature 2: a value is missing"),
     ):
@@ -251,7 +250,7 @@ def test_a_faulty_slide_is_named(tmp_path, on_disk, kind):
 def test_a_mutated_slide_gives_bags_or_a_message(tmp_path, on_disk, kind):
     path, rng = fill(tmp_path, kind) / f"s3{kind}", np.random.default_rng(1)
     content = path.read_bytes()
-    warnings.filterwarnings("ignore", ".*found no positions for s3")
+    warnings.filterwarnings("ignore", ".*(found no positions for|left out) s3")
     for _ in range(40):
         mutated = bytearray(content)
         mutated[rng.integers(len(content))] = rng.integers(256)
@@ -388,8 +387,9 @@ def test_a_group_per_slide_with_its_own_label(tmp_path, label):
     assert data.groups.tolist() == ["p0", "p0", "p1", "p1"]
     with h5py.File(path, "a") as file:
         del file["s2"][label]
-    with pytest.warns(MilrunWarning, match="no bag labels for group 's2'"), pytest.raises(MilrunError):
+    with pytest.raises(MilrunError, match="bag 's2' has no label"):
         read_bags(path, **options)
+    assert read_bags(path, skip_unlabelled=True, **options).bag_ids.tolist() == ["s0", "s1", "s3"]
 
 
 def test_a_group_s_label_may_be_an_attribute(tmp_path):
@@ -408,5 +408,5 @@ def test_no_group_is_lost_among_slides_to_predict(tmp_path):
     save_hdf5(tmp_path / "all.h5", **arrays, **{f"{name}/coords": xy for name, xy in POSITIONS.items()})
     data = read(tmp_path / "all.h5", expected_features=5)
     assert (data.bag_ids.tolist(), lists(data.bags)) == (list(BAGS), lists(BAGS.values()))
-    with pytest.warns(MilrunWarning, match="is read as one bag, from 's0.features' alone"):
+    with pytest.raises(MilrunError, match="could each be this bag's features"):
         read(tmp_path)

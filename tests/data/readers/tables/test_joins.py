@@ -64,3 +64,17 @@ def test_different_ids_do_not_match(join, bags, rows):
 )
 def test_extensions_and_shared_endings_may_differ(join, bags, rows):
     assert join(bags, f"slide,label {rows}") == [1, 0]
+
+
+def test_without_ids_all_the_shared_columns_are_the_key(read, tmp_path):
+    rows = [
+        "Adams,Iowa,2015,50",
+        "Adams,Iowa,2016,51",
+        "Adams,Ohio,2015,44",
+        "Lee,Ohio,2015,1",
+        "Lee,Ohio,2015,2",
+    ]
+    (tmp_path / "yields").write_text("\n".join(["County,State,Year,Value", *rows]))
+    data = "key,state,county,year,u\nao,OHIO,ADAMS,2015,1\nai,IOWA,ADAMS,2015,2\nai,IOWA,ADAMS,2015,3\n"
+    options = {"labels_file": tmp_path / "yields", "value_column": "Value", "feature_columns": "u"}
+    assert read(data, bag_column="key", **options).y.tolist() == [44, 50]

@@ -130,3 +130,38 @@ def test_a_column_of_lists_is_chosen_by_its_name():
     frame = pd.DataFrame({"bag": np.arange(18) // 3, "label": Y, **lists})
     assert read_bags(frame, ignore_columns="box").feature_names == ["emb_0", "emb_1"]
     assert read_bags(frame, feature_columns="emb").feature_names == ["emb_0", "emb_1"]
+
+
+def sorted_by_label(**columns):
+    noise = np.random.default_rng(0).normal(size=48)
+    return pd.DataFrame({**columns, "bag": np.arange(48) // 2, "label": np.arange(48) // 12 % 2, "u": noise})
+
+
+@pytest.mark.parametrize("counter", [np.arange(48), 9000 - 7 * np.arange(48), np.arange(48) // 2 + 100])
+def test_a_counter_in_a_file_that_is_sorted_by_label_is_refused(counter):
+    frame = sorted_by_label(seq=counter)
+    with pytest.raises(MilrunError, match=r"column 'seq'.*counts along.*--ignore-columns seq"):
+        read_bags(frame)
+    with pytest.raises(MilrunError, match="counts along"):
+        read_bags(frame.assign(label=frame["bag"] + np.sin(frame["bag"]) * 3), value_column="label")
+    assert read_bags(frame.assign(label=frame["bag"] % 2)).n_features == 2
+
+
+def test_a_number_for_each_bag_that_decides_its_class_is_refused():
+    frame = sorted_by_label()
+    with pytest.raises(MilrunError, match=r"column 'pic50'.*never overlap"):
+        read_bags(frame.assign(pic50=3 * frame["label"] + np.sin(frame["bag"])))
+
+
+@pytest.mark.parametrize("names", [("row", "col"), ("i", "j"), ("a", "b"), ("x", "y")])
+@pytest.mark.parametrize("more", [{}, {"level": 0, "n": np.arange(36) % 6}])
+def test_the_numbers_of_tiles_are_no_features(names, more):
+    order = np.arange(36) * 5 % 6
+    frame = pd.DataFrame({"bag": np.arange(36) // 6, names[0]: order // 3, names[1]: order % 3, **more})
+    with pytest.raises(MilrunError, match="coordinates of patches"):
+        read_bags(frame.assign(label=frame["bag"] % 2))
+
+
+def test_small_counts_are_features():
+    frame = pd.DataFrame(np.random.default_rng(0).poisson(1, (36, 2)), columns=["x", "y"])
+    assert read_bags(frame.assign(bag=np.arange(36) // 6, label=np.arange(36) // 6 % 2)).n_features == 2

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import lzma
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -143,7 +144,15 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read, refusal):
     assert read(text, decimal=",").bags[0].item() == 1.234
     assert read(text, decimal=".").bags[0].item() == 1234
     assert read(text.replace("\t", ";")).bags[0].item() == 1.234
-    assert read(text.replace("\t", ";").replace(",", "."), warns="--decimal").bags[0].item() == 1.234
+    assert "decimals or thousands" in refusal(text.replace("\t", ";").replace(",", "."))
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [";.", ";,", "\t.", "|.", ",."])
+def test_three_digits_beside_a_whole_number_may_be_thousands(read, refusal, delimiter, mark):
+    text = "bag label x\na 1 1_250\nb 0 980\n".replace(" ", delimiter).replace("_", mark)
+    assert "--decimal" in refusal(text) and "--decimal" in refusal(text, value_column="x", feature_columns="label")
+    assert read(text, decimal=".,".replace(mark, "")).bags[0].item() == 1250
+    assert read(text.replace("980", f"0{mark}5")).bags[0].item() == 1.25
 
 
 @pytest.mark.parametrize("gap", ["?", "[Not Available]"])
@@ -210,10 +219,10 @@ def test_instance_labels_that_repeat_the_bag_label_are_no_truth(read):
     assert read("bag,label,instance_label,x\na,1,1,0\na,1,1,1\nb,0,0,2\n").instance_labels is None
 
 
-def test_key_instances_tell_the_positive_class(read):
+def test_key_instances_tell_the_positive_class(read, refusal):
     text = "bag,label,instance_label,x\na,cat,0,0\na,cat,1,1\nb,dog,0,2\n"
     assert read(text).positive_label == "cat"
-    read(text, positive="dog", warns="line 3.*negative bag 'a'")
+    assert "negative bag 'a'" in refusal(text, positive="dog")
 
 
 def test_columns_are_matched_to_a_model_by_name(read, refusal, values):
@@ -320,3 +329,34 @@ def test_the_row_names_that_r_writes(read, refusal, values, delimiter):
     )
     assert "name that column in the header" in refusal(text.replace('"', ""))
     assert "the row has 4 values" in refusal(text.replace("p2", "p7"))
+
+
+@pytest.mark.parametrize(("header_end", "row_end"), [("", ""), (",", ","), ("", ",")])
+def test_row_names_beside_a_trailing_separator(read, values, header_end, row_end):
+    rows = "".join(f"{n},{bag},{n % 2},{n}.5{row_end}\n" for n, bag in enumerate("abab", 1))
+    data = read(f"bag,label,u{header_end}\n{rows}")
+    assert (data.y.tolist(), values(data)) == ([1, 0], [[[1.5], [3.5]], [[2.5], [4.5]]])
+
+
+def test_values_under_no_name_may_be_a_shifted_header(refusal):
+    assert "header may be shifted" in refusal("bag,label,u,\n7,3,1,0.5\n9,3,1,2\n4,5,0,3\n")
+
+
+def test_doubtful_ids_are_settled_by_naming_their_column(read, refusal):
+    for text, name in (("bag,label,u\nA1,1,1\na1,1,2\nb,0,3\n", "bag"), ("id,label,u\n1,1,1\n2,1,2\n3,0,3\n4,0,1\n", "id")):
+        assert f"--bag-column {name}" in refusal(text)
+        assert read(text, bag_column=name).n_instances == text.count("\n") - 1
+
+
+def test_a_table_in_a_zip_archive(read, values):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("../bags.csv.zip", CLEAN)
+        archive.writestr("__MACOSX/._bags.csv", "")
+    assert values(read(buffer.getvalue())) == BAGS
+
+
+def test_features_without_names_need_their_order_confirmed(read, refusal):
+    text, model = "a,1.5,2\na,3,4\nb,5,6\n", {"labelled": False, "expected_features": ["weight", "length"]}
+    assert "--feature-columns 2-3" in refusal(text, **model)
+    assert read(text, feature_columns="2-3", **model).n_features == 2
+    assert read(text, labelled=False, expected_features=["f1", "f2"]).n_features == 2

@@ -112,9 +112,10 @@ def test_the_attribute_called_class_need_not_be_last(read, last, options):
     assert (data.y.tolist(), data.feature_names) == (["yes", "no"], ["u", "v"])
 
 
-def test_a_last_attribute_that_may_be_the_class_too(read):
+def test_a_last_attribute_that_may_be_the_class_too(read, refusal):
     text = class_before("active {0,1}", "0011")
-    data = read(text, warns="'Class' is taken as the class.*--label-column active")
+    assert "--label-column Class|active" in refusal(text)
+    data = read(text, label_column="Class")
     assert (data.y.tolist(), data.feature_names) == (["yes", "no"], ["u"])
     assert read(text, label_column="active", ignore_columns=["Class"]).y.tolist() == [0, 1]
     assert read(class_before("active {0,1}", "0011", ["yes", "no"] * 2)).y.tolist() == [0, 1]

@@ -89,8 +89,18 @@ def test_a_label_is_not_taken_for_a_bag_id_to_suit_a_model(refusal):
     assert "has 2 features" in refusal(LABELLED["label-first"], labelled=False, expected_features=3)
 
 
-def test_a_label_that_varies_in_a_bag_is_instance_truth(read):
-    data = read(LABELLED["mill"].replace("i2,5,1", "i2,5,0"), warns="line 2, column 3.*instance labels")
+def test_labels_that_vary_in_most_positive_bags_are_the_instances(read, refusal):
+    text = "".join(f"i{n},b{n // 2},{int(n % 4 == 0)},{n % 3}.5,2\n" for n in range(24))
+    assert np.concatenate(read(text).instance_labels).tolist() == [1, 0, 0, 0] * 6
+    slip = "".join(f"i{n},b{n // 2},{int(n % 4 < 2 or n == 7)},{n % 3}.5,2\n" for n in range(24))
+    assert "line 8, column 3: bag 'b3' has the label '1' here" in refusal(slip)
+
+
+@pytest.mark.parametrize("layout", ["mill", "mill sparse"])
+def test_a_label_that_varies_in_one_bag_is_a_slip_unless_declared(read, refusal, layout):
+    text = LABELLED[layout].replace("i2,5,1", "i2,5,0")
+    assert "--instance-label-column 3" in refusal(text)
+    data = read(text, instance_label_column=3)
     assert data.y.tolist() == [1, 0, 1]
     assert [keys.tolist() for keys in data.instance_labels] == [[1, 0], [0], [1, 1]]
 
