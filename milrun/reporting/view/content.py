@@ -126,8 +126,9 @@ class Content:
         columns: dict[str, list[Any]] = {"id": texts_of(listed, "instance_id")}
         if predictions.labels:
             columns["label"] = texts_of(listed, "label")
-        if predictions.has("evidence") and not predictions.amount and self.kind in ("table", "map"):
-            columns["evidence"] = rounded_rows(predictions.scores(listed, "evidence"))
+        has_evidence = predictions.has("evidence") and listed["evidence"] != listed["score"]
+        if has_evidence and self.kind in ("table", "map"):
+            columns["evidence"] = rounded_rows(listed["evidence"].to_numpy()[:, None])
         if self.kind == "map":
             columns |= {axis: listed[axis].to_pylist() for axis in "xy"}
         if self.kind == "gallery":

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _AMOUNTS = ("value", "risk")
 _NUMBERS = ("score", "probability", "evidence", "is_key", "x", "y", "low", "high", *_AMOUNTS)
-_NUMBERS_PER_LABEL = ("score_", "probability_", "evidence_", "has_")
+_NUMBERS_PER_LABEL = ("score_", "probability_", "has_")
 
 
 @dataclass(kw_only=True)

@@ -8,7 +8,7 @@ let shownRange = [0, 1];
 function filters() {
   const labels = [...new Set(page.bags.flatMap((bag) => bag.labels))];
   const ofPredictions = [
-    ["all", "All bags", () => true],
+    ["all", "All", () => true],
     ...labels
       .sort((a, b) => a.localeCompare(b, undefined, { numeric: true }))
       .map((label) => [`is:${label}`, label, (bag) => bag.labels.includes(label)]),
@@ -94,7 +94,10 @@ function showList() {
 function firstWorthOpening() {
   if (!page.stops || state.order !== "highest") return 0;
   const isHighlighted = highlighter();
-  return Math.max(0, matches.findIndex((bag) => rankedRows(bag).some(isHighlighted)));
+  const hasLabel = (bag) => (subject() === null ? page.labels : [subject()]).some((label) => bag.labels.includes(label));
+  const showsKeys = (bag) => rankedRows(bag).some(isHighlighted);
+  const best = matches.findIndex((bag) => hasLabel(bag) && showsKeys(bag));
+  return Math.max(0, best >= 0 ? best : matches.findIndex(showsKeys));
 }
 
 function select(position) {

@@ -38,16 +38,20 @@ function paint(context, cell, isHighlighted, box, overPicture) {
   }
 }
 
-function legend() {
+function legendTitle(bag) {
+  if (page.signed) return `Effect on the ${page.measure}`;
+  if (subject() !== null || !page.labels.length) return `Score for ${subject() ?? "the positive class"}`;
+  if (page.several_labels) return "Highest score for any label";
+  return page.labels.includes(bag.labels[0]) ? `Score for ${bag.labels[0]}` : "Highest score for another class";
+}
+
+function legend(bag) {
   const levels = [...page.stops.keys()];
   const steps = page.signed
     ? [...levels.toReversed().map((level) => [0, level]), ...levels.map((level) => [level, 0])]
     : levels.map((level) => page.starts.map(() => level));
   const scale = make("canvas", { width: steps.length, height: 1 });
   const ends = [page.signed ? -page.stops.at(-1) : page.stops[0], page.stops.at(-1)].map((end) => figure(end, scoreDigits()));
-  const meaning = page.signed
-    ? `Effect on the ${page.measure}`
-    : `Score for ${subject() ?? (page.several_labels ? "its best label" : page.labels.length ? "being key" : "the positive class")}`;
   function draw() {
     const context = scale.getContext("2d");
     steps.forEach((step, at) => {
@@ -55,7 +59,7 @@ function legend() {
       paint(context, cell, levelOf(cell) >= thresholdLevel(), [at, 0, 1, 1], false);
     });
   }
-  return { element: make("div", { className: "legend" }, make("bdi", {}, meaning), ends[0], scale, ends[1]), draw };
+  return { element: make("div", { className: "legend" }, make("bdi", {}, legendTitle(bag)), ends[0], scale, ends[1]), draw };
 }
 
 async function backdrop(map) {
@@ -75,7 +79,7 @@ async function mapView(bag) {
   const spot = make("div", { className: "spot", hidden: true });
   const advice = "Point at the map or at a row. Click to enlarge.";
   const readout = note(advice);
-  const colourBar = legend();
+  const colourBar = legend(bag);
 
   function draw() {
     const context = canvas.getContext("2d");

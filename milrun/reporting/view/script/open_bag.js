@@ -40,7 +40,7 @@ function tableView(bag) {
     ...(page.kind === "map" ? place : [["Instance", (row) => make("bdi", {}, ...marked(row.id)), "words"]]),
     rowChip(rows[0]) && ["Label", rowChip, "words"],
     [page.signed ? "Effect" : "Score", rowMeter],
-    rows[0].evidence && state.column === 0 && ["Evidence", (row) => figure(row.evidence[0])],
+    "evidence" in rows[0] && state.column === 0 && ["Evidence", (row) => figure(row.evidence[0])],
     ...(page.kind === "map" ? [] : page.features.map((name, at) => [name, (row) => String(row.features[at] ?? "–")])),
   ]);
   const cells = (tag, content) =>
