@@ -148,7 +148,12 @@ def _refuse_doubtful_ids(instances: Instances, request: Request) -> None:
             f"there is no column {quoted(request.options.bag_column)}, which had the bag ids in training. If "
             f"{bags.title} has them here, {confirm}"
         )
-    if len(bags.texts) == len(bags) > _FEWEST_BAGS and request.strict and not is_evident and bags.name.lower() in ("id", "1", "2"):
+    if (
+        len(bags.texts) == len(bags) > _FEWEST_BAGS
+        and request.strict
+        and not is_evident
+        and bags.name.lower() in ("id", "1", "2")
+    ):
         message = f"every bag would have one instance. Name the bag ids with {remedy('bag_column')}."
         raise request.error(f"{message} If they are in this column, {confirm}", bags.title)
     spellings = Counter(text.casefold() for text in bags.texts)

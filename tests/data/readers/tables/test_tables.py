@@ -150,7 +150,9 @@ def test_an_ambiguous_mark_is_settled_by_the_option(read, refusal):
 @pytest.mark.parametrize(("delimiter", "mark"), [";.", ";,", "\t.", "|.", ",."])
 def test_three_digits_beside_a_whole_number_may_be_thousands(read, refusal, delimiter, mark):
     text = "bag label x\na 1 1_250\nb 0 980\n".replace(" ", delimiter).replace("_", mark)
-    assert "--decimal" in refusal(text) and "--decimal" in refusal(text, value_column="x", feature_columns="label")
+    assert "--decimal" in refusal(text) and "--decimal" in refusal(
+        text, value_column="x", feature_columns="label"
+    )
     assert read(text, decimal=".,".replace(mark, "")).bags[0].item() == 1250
     assert read(text.replace("980", f"0{mark}5")).bags[0].item() == 1.25
 
@@ -343,7 +345,10 @@ def test_values_under_no_name_may_be_a_shifted_header(refusal):
 
 
 def test_doubtful_ids_are_settled_by_naming_their_column(read, refusal):
-    for text, name in (("bag,label,u\nA1,1,1\na1,1,2\nb,0,3\n", "bag"), ("id,label,u\n1,1,1\n2,1,2\n3,0,3\n4,0,1\n", "id")):
+    for text, name in (
+        ("bag,label,u\nA1,1,1\na1,1,2\nb,0,3\n", "bag"),
+        ("id,label,u\n1,1,1\n2,1,2\n3,0,3\n4,0,1\n", "id"),
+    ):
         assert f"--bag-column {name}" in refusal(text)
         assert read(text, bag_column=name).n_instances == text.count("\n") - 1
 
