@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from milrun.data.readers import read_bags
     from milrun.errors import MilrunError
     from milrun.experiment.running.runner import run_experiment
+    from milrun.explanation.explaining import explain
     from milrun.methods import make_method
     from milrun.models.fitting import fit
     from milrun.models.model_file import load_model, save_model
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "BagSet": "milrun.data.bagset",
     "MilrunError": "milrun.errors",
+    "explain": "milrun.explanation.explaining",
     "fit": "milrun.models.fitting",
     "load_dataset": "milrun.data.catalogue.loading",
     "load_model": "milrun.models.model_file",
@@ -33,6 +35,7 @@ _HOMES = {
 __all__ = [
     "BagSet",
     "MilrunError",
+    "explain",
     "fit",
     "load_dataset",
     "load_model",

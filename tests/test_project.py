@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 LAYERS = [
     "cli",
     "review",
+    "explanation",
     "papers",
     "reporting",
     "models",

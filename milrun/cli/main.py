@@ -22,6 +22,7 @@ SUBCOMMANDS = {
     "init": "Write a commented config for your own data.",
     "fit": "Tune and train one method on all bags, and save it.",
     "predict": "Label new bags and instances with a saved model.",
+    "explain": "Show what a model relies on, and what its key instances have in common.",
     "view": "Write one HTML page of the key instances that predict found.",
     "review": "Confirm and reject instances on a page, and correct a model by that.",
 }

@@ -80,10 +80,10 @@ def check_nothing_is_lost(folder: Path) -> None:
     try:
         checksums = Origin.read(folder).checksums
     except MilrunError:
-        raise _in_the_way(folder / ORIGIN_FILE) from None
+        raise in_the_way(folder / ORIGIN_FILE) from None
     for name in (BAGS_FILE, INSTANCES_FILE):
         if (path := folder / name).exists() and (name not in checksums or checksums[name] != _checksum(path)):
-            raise _in_the_way(path)
+            raise in_the_way(path)
 
 
 def write_prediction(tables: "PredictionTables", origin: Origin, folder: Path) -> None:
@@ -135,7 +135,7 @@ def _checksum(path: Path) -> int:
     return checksum
 
 
-def _in_the_way(path: Path) -> MilrunError:
+def in_the_way(path: Path) -> MilrunError:
     return MilrunError(
         f"{path} may hold your work: it has been edited since milrun wrote it, or this version of milrun did "
         "not write it. Name another folder with --out, or give --force to replace it."

@@ -27,7 +27,11 @@ class Labelled(Target):
         return len(self.classes)
 
     def counts(self, y: np.ndarray) -> list[int]:
-        return (y if y.ndim == 2 else y[:, None] == self.classes).sum(axis=0).tolist()
+        return [int(has.sum()) for has in self.cohorts(y).values()]
+
+    def cohorts(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        has = y == 1 if y.ndim == 2 else y[:, None] == self.classes
+        return dict(zip(map(str, self.names), has.T, strict=True))
 
     def labels(self, decisions: np.ndarray) -> np.ndarray:
         """What `predict` gives, from what `decision_function` gives."""

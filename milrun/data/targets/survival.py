@@ -7,6 +7,7 @@ import numpy as np
 
 from milrun.data.targets.target import Columns, Said, Target, finite_numbers
 from milrun.errors import MilrunError
+from milrun.numerics.cox import PartialLikelihood
 
 
 def survival_array(event: Any, time: Any) -> np.ndarray:
@@ -74,6 +75,15 @@ class Survival(Target):
     def truth(self, y: Any) -> np.ndarray:
         """Columns of event and time. Stored folds hold such pairs."""
         return np.array(y.tolist() if isinstance(y, np.ndarray) else y, dtype=float).reshape(-1, 2)
+
+    def ideal_scores(self, y: np.ndarray) -> np.ndarray:
+        """The log-rank scores: a bag's event, less the hazard that all bags had met by its time."""
+        return -PartialLikelihood(y["event"], y["time"])(np.zeros(len(y)))[1][:, None]
+
+    def cohorts(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        """Parted at the median time of the events. A bag that was censored before it is in neither."""
+        is_early = y["time"] <= (np.median(y["time"][y["event"]]) if y["event"].any() else 0)
+        return {"longer survival": ~is_early, "early event": is_early & y["event"]}
 
     def answer_columns(self, said: Said, separator: str) -> Columns:
         return {"risk": said.predictions}

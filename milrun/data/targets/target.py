@@ -183,6 +183,17 @@ class Target(State):
         """Instance numbers as truth values."""
         return np.asarray(numbers)[..., None] == [1]
 
+    # Explaining.
+
+    def ideal_scores(self, y: np.ndarray) -> np.ndarray:
+        """(n_bags, n): what each column of a good model's scores rises with."""
+        return self.truth(y).astype(float)
+
+    def cohorts(self, y: np.ndarray) -> dict[str, np.ndarray]:
+        """A few named sets of bags with like targets, each as a truth value for every bag."""
+        low, high = np.quantile(y, [1 / 3, 2 / 3])
+        return {"low": y <= low, "middle": (y > low) & (y <= high), "high": y > high}
+
     # The columns of a prediction.
 
     def answer_columns(self, said: Said, separator: str) -> Columns:

@@ -89,12 +89,13 @@ def scatter(axis: Axes, points: np.ndarray, **style: Any) -> None:
     axis.scatter(points[:, 0], points[:, 1], **style)
 
 
-def add_legend(figure: Figure, styles: Styles, **overrides: Any) -> None:
+def add_legend(figure: Figure, styles: Styles, side: str = "upper", **overrides: Any) -> None:
     handles = [Line2D([], [], **(style | overrides)) for style in styles.values()]
     # The space keeps Matplotlib from hiding a label that starts with an underscore.
     labels = [f" {short(label)}" for label in styles]
     columns = int(figure.get_figwidth() / (0.5 + 0.07 * max(map(len, labels))))
-    figure.legend(handles, labels, loc="outside upper center", ncols=max(1, columns), handletextpad=0.3)
+    place: Any = f"outside {side} center"
+    figure.legend(handles, labels, loc=place, ncols=max(1, columns), handletextpad=0.3)
 
 
 @styled()
