@@ -57,13 +57,6 @@ class Recipe:
 
     def resolved(self, head: str | None = None) -> Method:
         name, params = self.method or "auto", dict(self.params)
-        if (
-            not self.method
-            and self.task != "bags"
-            and head in (None, "classes")
-            and not method_class("auto").scores_instances
-        ):
-            name = "witness"
         if self.task == "bags" and not self.is_own and hasattr(method_class(name, head), "instances"):
             params.setdefault("instances", False)
         entry = MethodEntry.model_construct(

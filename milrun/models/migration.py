@@ -17,6 +17,8 @@ from milrun.data.targets.classes import ManyClasses, TwoClasses
 from milrun.data.targets.several_labels import SeveralLabels
 from milrun.methods.core.catalogue import method_class
 from milrun.methods.core.intake import Intake
+from milrun.methods.witness.compact_keys import CompactKeys
+from milrun.methods.witness.preparation import WitnessPreparation
 
 
 @dataclass
@@ -112,6 +114,39 @@ def _keep_miforests_annealing(part: Part) -> None:
         part.params["annealing"] = "margin"
 
 
+def _keep_shortlists_pieces(part: Part) -> None:
+    if (part.type, part.name) == ("state", "Shortlist"):
+        size = part.values["size"]
+        part.values |= {"n_screened": size - size // 4, "centres_screens": True, "piece": size}
+
+
+def _make_concepts_an_opinion(part: Part) -> None:
+    if (part.type, part.name) == ("state", "CompactKeys"):
+        part.name = "Opinion"
+        part.values["scorer"] = CompactKeys(part.values.pop("scaler"), part.values.pop("concepts"))
+
+
+def _complete_witness(part: Part) -> None:
+    """What a later `witness` added is given values that change nothing."""
+    if (part.type, part.name) == ("state", "WitnessEvidence") and part.values.get(
+        "label_coefficients"
+    ) is None:
+        zeros = part.values["label_coefficients"] = np.zeros_like(part.values["coefficients"])
+        part.values["at_centres"] = np.hstack([part.values["at_centres"], zeros.T])
+    if (part.type, part.name) == ("method", "witness") and "evidence_" in part.values:
+        weights, n_views = part.values["bag_weights_"], len(part.values["evidence_"].views)
+        part.values["bag_weights_"] = np.pad(weights, (0, 2 + n_views - len(weights)))
+        idle = {"preparation_": WitnessPreparation(), "trust_": 1.0, "base_rate_": 0.0, "compact_keys_": None}
+        part.values = idle | part.values | {"trees_": None, "skips_empty_": False}
+
+
+def _keep_auto_to_bags(part: Part) -> None:
+    if (part.type, part.name) == ("method", "auto"):
+        part.params["instances"] = False
+        if "panels_" in part.values:
+            part.values |= {"witness_": None, "witness_factor_": 0.0, "skips_empty_": False}
+
+
 # (the version of the format that brought a change, the step that makes it), in order.
 _STEPS: list[tuple[int, Callable[[Part], None]]] = [
     (3, _keep_first_ways_of_describing),
@@ -121,4 +156,8 @@ _STEPS: list[tuple[int, Callable[[Part], None]]] = [
     (3, _keep_ored_lrs_bag_rule),
     (3, _count_miml_knns_references),
     (3, _keep_miforests_annealing),
+    (3, _keep_shortlists_pieces),
+    (3, _make_concepts_an_opinion),
+    (3, _complete_witness),
+    (3, _keep_auto_to_bags),
 ]

@@ -1,4 +1,4 @@
-"""milrun's own method for bags."""
+"""milrun's default method."""
 
 METHODS = {
     "auto": "auto.Auto",

@@ -1,56 +1,68 @@
-"""milrun's own method for classifying bags."""
+"""milrun's default method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from scipy.special import expit, logit, softmax
 
+from milrun.errors import MilrunError
 from milrun.methods.auto import stacking
-from milrun.methods.auto.members import BAG_KERNELS, Candidate, Scorer, fit_candidates
-from milrun.methods.auto.views import MOST_CENTRES, AutoView, scalings_for
+from milrun.methods.auto.committee import CENTRE_BAGS, Candidate, fit_candidates, panels_of
+from milrun.methods.auto.findings import findings, held_out_checks
+from milrun.methods.auto.members import BAG_KERNELS
+from milrun.methods.auto.views import MOST_CENTRES
 from milrun.methods.core.base import BagClassifier
+from milrun.methods.core.blind_folds import BlindFolds
+from milrun.methods.core.empty_instances import (
+    are_empty,
+    training_without_empty,
+    without_empty,
+    zeros_are_empty,
+)
 from milrun.methods.core.packed import PackedBags
-from milrun.methods.core.rules import ClassWeight, Count
+from milrun.methods.core.rules import ClassWeight, Count, Flag, Share
 from milrun.methods.core.training import TrainingSet
-from milrun.numerics.state import State
+from milrun.methods.witness import known_labels
+from milrun.methods.witness.witness import Witness
+from milrun.numerics.distances import Matrix
 
-_STACKING_PENALTY = 0.1
-_CENTRE_BAGS = 500
 _MOST_INSTANCES, _SAMPLED_INSTANCES = 400_000, 200_000
 _NAMED_MEMBERS = 3
+_TINY = 1e-12
 
 
-@dataclass(eq=False)
-class AutoPanel(State):
-    """The chosen members of one view, and what their scores are multiplied by."""
+class _UnlessSkipped:
+    """True of the class; of a model, its parameter `instances`."""
 
-    view: AutoView
-    scorers: list[Scorer]
-    factors: list[float]
-
-    def __call__(self, bags: PackedBags) -> np.ndarray:
-        measures = self.view.measure(bags)
-        return np.tensordot(self.factors, [scorer(measures) for scorer in self.scorers], axes=1)
+    def __get__(self, model: Any, kind: type) -> bool:
+        return model is None or bool(model.instances)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Auto(BagClassifier):
-    """Classifies bags by stacking six fast classifiers in four scalings, and says what it chose.
+    """Labels bags by a stack of fast classifiers, finds their key instances with `witness`, and tunes itself.
 
-    Every member scores each training bag without seeing its label, mostly by closed-form leave-one-out.
-    Non-negative ridge regression on those scores weighs the members, and logistic regression turns
-    their sum into log-odds. All tuning happens inside `fit`, so there is no grid. With `scaling="auto"`
-    the scalings are chosen too; any other value is the only one used.
+    Every member, `witness` among them, scores each training bag without seeing the labels of its group.
+    Non-negative ridge regression on those scores weighs the members, and logistic regression turns their
+    sum into calibrated log-odds. An instance's score is the probability that it is key, by `witness`,
+    whose view of the bag is averaged with the stack's. There is no grid. With `scaling="auto"` the scalings
+    are chosen too; any other value is the only one used. docs/witness.md has the details.
 
     Parameters
     ----------
+    instances : bool
+        False leaves out `witness`. That halves the time, but scores no instances, and labels bags less well
+        where keys are rare.
+    alpha, max_exact : see `witness`
     class_weight : dict, "balanced" or None
         Multiplies each class's odds.
     n_landmarks : int or None
         Bags are described by their distances to this many training instances, drawn evenly from the
         bags. None takes all.
     max_exact_bags : int or None
-        With more training bags than this, the kernels between bags are approximated from a sample of
-        at most 500, and `fit` warns. Beyond 400,000 instances it fits on bags that hold about half as many.
+        With more training bags than this, the kernels between bags are centred on a sample of at most 500.
+        Beyond 200,000 instances (400,000 without `witness`) it fits on bags that hold about 200,000.
         None never samples.
 
     Attributes
@@ -58,9 +70,15 @@ class Auto(BagClassifier):
     chosen_ : str
         The heaviest members, for people to read.
     members_ : list of str
-        The members in use, as "kind/scaling", heaviest first.
+        The members in use, as "kind" or "kind/scaling", heaviest first.
     weights_ : ndarray of shape (n_members,)
         Their shares, which sum to 1.
+    held_out_auc_ : float or None
+        The ROC-AUC of the training bags, each scored by members and weights that were blind to its group.
+        With more classes it is their mean. None if no bags can be held out.
+    witness_ : Witness or None
+    findings_ : dict
+        Headings and text, as `milrun fit` prints them.
 
     Notes
     -----
@@ -70,98 +88,189 @@ class Auto(BagClassifier):
     id = "auto"
     title = "auto"
     reference = "milrun's own method; not from the papers."
+    version = 2
     origin = "milrun"
-    scores_instances = False
+    scores_instances = _UnlessSkipped()  # type: ignore[assignment]
     out_of_core = "shortlist"
+    accepts_instance_labels: ClassVar[bool] = True
 
     _dense_scaling = "none"
     _handles_many_classes = True
-    _memory_remedy = "Lower n_landmarks or max_exact_bags."
+    _instance_threshold = Witness._instance_threshold
+    _scores_are_probabilities = True
+    _memory_remedy = "Lower n_landmarks, max_exact_bags or max_exact."
 
+    if TYPE_CHECKING:
+        findings_: dict[str, str] = field(init=False)
+
+    instances: Flag = True
+    alpha: Share = 0.7
     class_weight: ClassWeight = None
     n_landmarks: Count | None = 1500
+    max_exact: Count | None = 3000
     max_exact_bags: Count | None = 1500
 
+    def _flat_truth(self, instance_labels: Any, offsets: np.ndarray) -> np.ndarray | None:
+        if instance_labels is not None and not self.instances:
+            raise MilrunError("auto cannot use instance labels when it skips the instances.")
+        return known_labels.flattened(instance_labels, offsets)
+
+    def _fit_classes(self, train: TrainingSet) -> None:
+        known_labels.share_out(train)
+        super()._fit_classes(train)
+
     def _fit(self, train: TrainingSet) -> None:
-        self._combine(train, self._candidates(train))
+        self.witness_ = self._adopt(self._new_witness()) if self.instances else None
+        if self.witness_:
+            BagClassifier._fit_classes(self.witness_, train)  # the instance labels are already shared out
+        self.skips_empty_ = zeros_are_empty(train.bags)
+        train = training_without_empty(train) if self.skips_empty_ else train
+        blind = BlindFolds.deal(train, self._rng(2))
+        candidates = self._candidates(train, blind)
+        if self.witness_ and (scores := self.witness_.held_out_scores_) is not None:
+            candidates.append(Candidate("witness", None, scores.reshape(len(scores), -1)))
+        self._combine(train, blind, candidates)
 
-    def _candidates(self, train: TrainingSet) -> list[Candidate]:
-        bags, targets = train.bags, stacking.indicators(train.y)
-        landmarks, centre_bags = self._landmarks(bags), self._centre_bags(train)
-        candidates: list[Candidate] = []
-        for name in scalings_for(bags.points) if self.scaling == "auto" else ("as given",):
-            view, measures = AutoView.fit(train, name, landmarks)
-            candidates += fit_candidates(view, measures, targets, bags.bag_of[landmarks], centre_bags)
-            del measures  # the largest arrays of a fit; free them before the next are made
-        return candidates
+    def _new_witness(self) -> Witness:
+        return Witness(alpha=self.alpha, max_exact=self.max_exact, random_state=self.random_state)
 
-    def _landmarks(self, bags: PackedBags) -> np.ndarray:
-        """Distinct instances in random order, each bag being equally likely to give the next one."""
-        order = np.argsort(self._rng().exponential(bags.sizes[bags.bag_of]))
-        first_seen = np.unique(bags.index[order], return_index=True)[1]
-        return order[np.sort(first_seen)[: self.n_landmarks]]
-
-    def _centre_bags(self, train: TrainingSet) -> np.ndarray:
-        n_bags = train.bags.n_bags
-        if self.max_exact_bags is None or n_bags <= self.max_exact_bags:
-            return np.arange(n_bags)
-        size = min(_CENTRE_BAGS, self.max_exact_bags)
-        train.warn(
-            f"the kernels between bags were approximated from {size:,} of the {n_bags:,} bags. "
-            "Set max_exact_bags=None to use them all."
+    def _candidates(self, train: TrainingSet, blind: BlindFolds) -> list[Candidate]:
+        centre_bags = np.arange(train.bags.n_bags)
+        if self.max_exact_bags is not None and len(centre_bags) > self.max_exact_bags:
+            # Drawn evenly from the classes, so that a rare one is not missed.
+            drawn = np.argsort(self._rng(1).exponential(np.bincount(train.y)[train.y]))
+            centre_bags = drawn[: min(CENTRE_BAGS, self.max_exact_bags)]
+        return fit_candidates(
+            train.bags,
+            stacking.indicators(train.y),
+            blind,
+            self._rng(),
+            is_negative=(train.y == 0) & (train.n_classes == 2),
+            centre_bags=centre_bags,
+            n_landmarks=self.n_landmarks,
+            tries_scalings=self.scaling == "auto",
         )
-        # Drawn evenly from the classes, so that a rare one is not missed.
-        return np.argsort(self._rng(1).exponential(np.bincount(train.y)[train.y]))[:size]
 
-    def _combine(self, train: TrainingSet, candidates: list[Candidate]) -> None:
-        held_out, counts = [each.held_out for each in candidates], np.bincount(train.y)
-        weights = self._weigh(held_out, stacking.indicators(train.y))
+    def _combine(self, train: TrainingSet, blind: BlindFolds, candidates: list[Candidate]) -> None:
+        counts, weighting = (
+            np.bincount(train.y),
+            stacking.as_columns(np.log(train.class_weights(self.class_weight))),
+        )
+        stack = stacking.stack(
+            [each.held_out for each in candidates], stacking.indicators(train.y), blind.folds
+        )
+        self.prior_ = stacking.as_columns(np.log(counts)) + weighting
         # Leaving out the only bag of a class leaves nothing to learn that class from.
-        informed = weights.any() and np.count_nonzero(counts > 1) > 1
+        informed = stack.weights.any() and np.count_nonzero(counts > 1) > 1
         if informed:
-            factors = weights / [stacking.spread(scores) for scores in held_out]
-            stacked = np.tensordot(factors, held_out, axes=1)
-            slope, intercept = stacking.calibration(stacked - stacked.mean(axis=0), train.y)
-            factors, intercept = slope * factors, intercept - slope * stacked.mean(axis=0)
+            slope, intercept = stacking.calibration(stack.held_out, train.y)
+            weights, factors, held_out = (
+                stack.weights,
+                slope * stack.factors,
+                slope * stack.held_out + intercept + weighting,
+            )
+            self.intercept_ = intercept - slope * stack.centre + weighting
         else:
             # The ridges estimate probabilities, whose log-odds rise with slope 4 at one half.
             weights = np.array([float(each.kind in BAG_KERNELS) for each in candidates])
-            factors, intercept = 4 * weights / weights.sum(), stacking.as_columns(np.log(counts))
-        self.intercept_ = intercept + stacking.as_columns(np.log(train.class_weights(self.class_weight)))
+            factors, self.intercept_ = 4 * weights / weights.sum(), self.prior_
+            held_out = np.tensordot(factors, [each.held_out for each in candidates], axes=1) + self.prior_
+        self.held_out_scores_ = self._as_scores(held_out) if blind.are_honest else None
+        self.panels_ = panels_of(candidates, factors)
+        self.witness_factor_ = float(factors[-1]) if candidates[-1].kind == "witness" else 0.0
 
         used = [i for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
-        panels = {each.view: AutoPanel(each.view, [], []) for each in candidates}
-        for i in used:
-            panels[candidates[i].view].scorers.append(candidates[i].scorer)
-            panels[candidates[i].view].factors.append(float(factors[i]))
-        self.panels_ = [panel for panel in panels.values() if panel.scorers]
         self.members_, self.weights_ = [candidates[i].name for i in used], weights[used] / weights.sum()
         self.chosen_ = (
             self._summary() if informed else "an even average, as held-out scores favoured no member"
         )
-
-    def _weigh(self, held_out: list[np.ndarray], targets: np.ndarray) -> np.ndarray:
-        return stacking.stacking_weights(held_out, targets, _STACKING_PENALTY)
 
     def _summary(self) -> str:
         shares = [f"{weight:.0%} {name}" for name, weight in zip(self.members_, self.weights_, strict=True)]
         unnamed = len(shares) - _NAMED_MEMBERS
         return ", ".join(shares[:_NAMED_MEMBERS]) + (f" and {unnamed} more" if unnamed > 0 else "")
 
+    def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
+        checks = [] if self.held_out_scores_ is None else held_out_checks(train, self.held_out_scores_)
+        self.held_out_auc_ = float(np.mean([check.auc for check in checks])) if checks else None
+        if self.witness_:
+            for code, finder in enumerate(self._finders):
+                finder._describe(train if self._is_binary else train.against_rest(code), unscaled)
+        self.findings_ = findings(train, checks, self.witness_)
+        if checks and not any(check.shows_signal for check in checks):
+            train.warn(
+                f"held-out bags show no clear signal (ROC-AUC {self.held_out_auc_:.2f}), so what it finds "
+                "may be chance. More bags or other features may help."
+            )
+
+    def _as_scores(self, columns: np.ndarray) -> np.ndarray:
+        return columns[:, 0] if self._is_binary else columns
+
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
-        scores = sum(panel(bags) for panel in self.panels_) + self.intercept_
-        return scores[:, 0] if len(self.classes_) == 2 else scores
+        def stacked() -> np.ndarray:
+            filled = without_empty(bags)[0] if self.skips_empty_ else bags
+            scores = (
+                np.zeros((bags.n_bags, 1)) + self.intercept_ + sum(panel(filled) for panel in self.panels_)
+            )
+            if self.witness_ and self.witness_factor_:
+                own = self.witness_._per_class("_bag_scores", bags)
+                scores += self.witness_factor_ * own.reshape(bags.n_bags, -1)
+            if self.skips_empty_:
+                scores[~bags.bag_max(~are_empty(bags))] = self.prior_
+            return self._as_scores(scores)
+
+        # Labels, probabilities and the instances' scores all ask for them.
+        return bags.work_for(self.panels_[0] if self.panels_ else self.witness_).shared(
+            "stacked", None, stacked
+        )
+
+    def _bag_probabilities(self, bags: PackedBags) -> np.ndarray:
+        return expit(self._bag_scores(bags)) if self._is_binary else softmax(self._bag_scores(bags), axis=1)
+
+    @property
+    def _finders(self) -> list[Any]:
+        """The two-class `witness` of each column of scores, or a stand-in for the background's."""
+        return [self.witness_] if self._is_binary else self.witness_.estimators_
+
+    def _instance_scores(self, bags: PackedBags) -> np.ndarray:
+        # Where keys are rare, the other members blur what `witness` knows of the bags that matter.
+        by_stack = logit(self._bag_probabilities(bags.judged).clip(_TINY, 1 - _TINY))
+        chances = expit((by_stack + self.witness_._per_class("_bag_scores", bags.judged)) / 2).reshape(
+            bags.n_bags, -1
+        )
+        columns = [
+            finder._instance_scores_given(bags, chance)
+            if isinstance(finder, Witness)
+            else np.zeros(bags.n_instances)
+            for finder, chance in zip(self._finders, chances.T, strict=True)
+        ]
+        return self._as_scores(np.column_stack(columns))
+
+    def _instance_evidence(self, bags: PackedBags) -> np.ndarray:
+        return self._as_scores(np.column_stack([finder._instance_evidence(bags) for finder in self._finders]))
+
+    def _instance_cut(self) -> Any:
+        return self.witness_.instance_threshold_
+
+    def _key_instances(self, bags: PackedBags) -> np.ndarray:
+        return self._instance_scores(bags) > self._instance_cut()
 
     def _bags_to_fit(self, n_bags: int, n_instances: int) -> int:
-        if n_instances <= _MOST_INSTANCES or self.max_exact_bags is None:
+        if (
+            n_instances <= (_SAMPLED_INSTANCES if self.instances else _MOST_INSTANCES)
+            or self.max_exact_bags is None
+        ):
             return n_bags
         return -(-n_bags * _SAMPLED_INSTANCES // n_instances)
 
     def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
         landmarks = min(n_instances, self.n_landmarks or n_instances)
         exact = self.max_exact_bags is None or n_bags <= self.max_exact_bags
-        centre_bags = n_bags if exact else _CENTRE_BAGS
+        centre_bags = n_bags if exact else CENTRE_BAGS
         per_instance = 2 * min(landmarks, MOST_CENTRES) + 3 * n_features
         per_bag = 3 * landmarks + 7 * centre_bags + 6 * n_features
         kept = 4 * (centre_bags * (landmarks + MOST_CENTRES + 3 * n_features) + landmarks * n_features)
-        return 8 * (n_instances * per_instance + n_bags * per_bag + kept)
+        of_witness = (
+            self._new_witness()._working_memory(n_bags, n_instances, n_features) if self.instances else 0
+        )
+        return 8 * (n_instances * per_instance + n_bags * per_bag + kept) + of_witness

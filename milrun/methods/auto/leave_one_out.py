@@ -1,9 +1,10 @@
-"""Learners whose score for each training bag, had it been left out, has a closed form.
+"""Learners whose score for each training bag, had its group been left out, has a closed form.
 
-Targets have a column per class, or one column for two classes.
+Targets are (n_bags, k), and `groups` are codes from 0.
 """
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 
@@ -19,7 +20,9 @@ class RidgePath:
     A penalty is relative to the rows' variance in the kernel's feature space.
     """
 
-    def __init__(self, kernel: np.ndarray, centres: np.ndarray, targets: np.ndarray) -> None:
+    def __init__(
+        self, kernel: np.ndarray, centres: np.ndarray, targets: np.ndarray, groups: np.ndarray
+    ) -> None:
         self._column_means = kernel.mean(axis=0)
         centred = kernel - self._column_means
         if len(centres) == len(kernel):
@@ -34,16 +37,31 @@ class RidgePath:
         self._targets = targets - targets.mean(axis=0)
         self._projections = self._basis.T @ self._targets
         self._squares = self._basis**2
+        sizes = np.bincount(groups)[groups]
+        self._others_means = -(_members(groups) @ self._targets)[groups] / (len(groups) - sizes)[:, None]
+        order = np.argsort(groups, kind="stable")
+        self._by_size = [
+            order[sizes[order] == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])
+        ]
 
     def held_out(self, penalty: float) -> np.ndarray:
-        """Each row's prediction from the other rows, less those rows' mean target.
+        """Each row's prediction from the other groups' rows, less those rows' mean target.
 
         That mean falls when the row's own target rises, which would make a weak model look perverse.
+        With hat matrix H, a group's held-out residuals are (I - H_gg)⁻¹ times its ordinary ones.
         """
         n, gains = len(self._targets), self._gains(penalty)
         residuals = self._targets - self._basis @ (gains[:, None] * self._projections)
-        leverages = self._squares @ gains + 1 / n
-        return self._targets * n / (n - 1) - residuals / (1 - leverages)[:, None]
+        held_out = residuals / (1 - self._squares @ gains - 1 / n)[:, None]
+        for rows in self._by_size:
+            root = np.dstack([self._basis[rows] * np.sqrt(gains), np.full(rows.shape, n**-0.5)])  # of H_gg
+            size, width = root.shape[1:]
+            if size <= width:
+                held_out[rows] = np.linalg.solve(np.eye(size) - root @ root.mT, residuals[rows])
+            else:  # Woodbury's identity
+                inner = np.linalg.solve(np.eye(width) - root.mT @ root, root.mT @ residuals[rows])
+                held_out[rows] = residuals[rows] + root @ inner
+        return self._targets - held_out - self._others_means
 
     def solution(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """(coefficients of the centres, intercept) that predict the target less its mean."""
@@ -60,21 +78,28 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
 
 
 def softly_best_columns(
-    columns: np.ndarray, owners: np.ndarray, target: np.ndarray, sharpness: float
+    columns: np.ndarray, owners: np.ndarray, target: np.ndarray, groups: np.ndarray, sharpness: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Average z-scored columns, weighted by the softmax of their z-statistics against the target.
 
-    Returns (weights, each row's average with its own target unseen and the columns it owns left out).
+    Returns (weights, each row's average with its group's targets unseen and the columns it owns left out).
     """
     n = len(target)
     scaled = sharpness * (target - target.mean()) / (target.std() * np.sqrt(n))
     evidence = scaled @ columns
-    held_out = np.empty(n)
+    members, held_out = _members(groups), np.empty(n)
+    # Without a group, the others' mean target falls by its share, and the columns no longer sum to 0.
+    own = members @ (columns * (scaled + ((members @ scaled) / (n - members.sum(axis=1)))[groups])[:, None])
     for rows in blocks(*columns.shape):
-        without = evidence - columns[rows] * (scaled[rows, None] * n / (n - 1))
-        without[np.arange(n)[rows, None] == owners] = -1e9
+        without = evidence - own[groups[rows]]
+        without[groups[rows, None] == groups[owners]] = -1e9
         held_out[rows] = np.einsum("ij,ij->i", softmax(without, axis=1), columns[rows])
     return softmax(evidence), held_out
+
+
+def _members(groups: np.ndarray) -> sparse.csr_array:
+    """(n_groups, n_rows): multiplying by it sums the rows of each group."""
+    return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
 
 
 def _eigenpairs(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

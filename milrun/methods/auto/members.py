@@ -1,11 +1,11 @@
-"""The six classifiers that `auto` fits in each scaling.
+"""The six members that `auto` fits in each scaling.
 
 Three describe the whole bag, and three look for one telling instance. Each gives (n_bags, n_columns)
-scores, and comes with the scores that its training bags get when they are left out.
+scores, and comes with the scores that its training bags get when their group is left out.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from milrun.methods.auto.leave_one_out import RidgePath, inverse_root, softly_be
 from milrun.methods.auto.refocused_ridge import refocused_ridge
 from milrun.methods.auto.stacking import correlation
 from milrun.methods.auto.views import AutoView, Measures
+from milrun.methods.core.blind_folds import BlindFolds
 from milrun.numerics.bag_statistics import bag_means
 from milrun.numerics.distances import Matrix, squared_distances
 from milrun.numerics.kernels import gaussian
@@ -42,8 +43,13 @@ class AutoBagRidge(State):
     intercept: np.ndarray
 
     def __call__(self, measures: Measures) -> np.ndarray:
-        table = squared_distances(_describe(measures, self.description, self.whitening), self.centres)
-        return gaussian(table, self.gamma) @ self.coefficients + self.intercept
+        return self.of_described(_describe(measures, self.description, self.whitening))
+
+    def of_described(self, described: Matrix) -> np.ndarray:
+        return (
+            gaussian(squared_distances(described, self.centres), self.gamma) @ self.coefficients
+            + self.intercept
+        )
 
 
 @dataclass(eq=False)
@@ -82,33 +88,29 @@ class AutoNovelty(State):
 Scorer = AutoBagRidge | AutoInstanceRidge | AutoConcepts | AutoNovelty
 
 
-@dataclass(eq=False)
-class Candidate:
-    kind: str
-    view: AutoView
-    scorer: Scorer
-    held_out: np.ndarray
-
-    @property
-    def name(self) -> str:
-        return f"{self.kind}/{self.view.scaling.name}"
-
-
-def fit_candidates(
-    view: AutoView, measures: Measures, targets: np.ndarray, owners: np.ndarray, centre_bags: np.ndarray
-) -> Iterator[Candidate]:
-    """`owners` are the landmarks' bags; `centre_bags` are the centres of the kernels between bags."""
+def fit_in_view(
+    view: AutoView,
+    measures: Measures,
+    targets: np.ndarray,
+    owners: np.ndarray,
+    centre_bags: np.ndarray,
+    blind: BlindFolds,
+) -> Iterator[tuple[str, Scorer, np.ndarray]]:
+    """Each member's kind, the member, and its held-out scores. `owners` are the landmarks' bags."""
     centres = view.landmarks[: view.n_centres]
     among_centres = gaussian(squared_distances(centres, centres), view.gamma)
     whitening = inverse_root(among_centres + _WHITENING_JITTER * np.eye(view.n_centres))
-    for kind in BAG_KERNELS:
+    for kind, gamma in BAG_KERNELS.items():
         used = whitening if kind == "distribution" else None
-        yield Candidate(kind, view, *_fit_bag_ridge(measures, kind, used, targets, centre_bags))
-    yield Candidate("instances", view, *_fit_instance_ridge(measures, among_centres, targets))
-    yield Candidate("concepts", view, *_fit_concepts(measures.nearest, targets, owners))
+        ridge, held_out = fit_bag_ridge(
+            _describe(measures, kind, used), gamma, targets, centre_bags, blind.groups
+        )
+        yield kind, replace(ridge, description=kind, whitening=used), held_out
+    yield "instances", *_fit_instance_ridge(measures, among_centres, targets, blind.folds)
+    yield "concepts", *_fit_concepts(measures.nearest, targets, owners, blind.groups)
     if len(view.negative):
         novelty = AutoNovelty(_NOVELTY_FLOOR)
-        yield Candidate("novelty", view, novelty, novelty(measures))
+        yield "novelty", novelty, novelty(measures)
 
 
 def _describe(measures: Measures, description: str, whitening: np.ndarray | None) -> Matrix:
@@ -120,37 +122,37 @@ def _describe(measures: Measures, description: str, whitening: np.ndarray | None
     return bag_means(measures.similarities, measures.offsets) @ whitening
 
 
-def _fit_bag_ridge(
-    measures: Measures, description: str, whitening: np.ndarray | None, targets: np.ndarray, rows: np.ndarray
+def fit_bag_ridge(
+    described: Matrix, relative_gamma: float, targets: np.ndarray, rows: np.ndarray, groups: np.ndarray
 ) -> tuple[AutoBagRidge, np.ndarray]:
-    described = _describe(measures, description, whitening)
-    centres = described[rows]
+    """The kernels are centred on `rows`. Held-out scores choose the penalty, and are given too."""
+    centres = described if len(rows) == described.shape[0] else described[rows]
     table = squared_distances(described, centres)
-    gamma = BAG_KERNELS[description] / float(table.mean()) if table.mean() > _ROUNDING else 0.0
-    path = RidgePath(gaussian(table, gamma), rows, targets)
+    gamma = relative_gamma / float(table.mean()) if table.mean() > _ROUNDING else 0.0
+    path = RidgePath(gaussian(table, gamma), rows, targets, groups)
     held_out = {penalty: path.held_out(penalty) for penalty in _PENALTIES}
     best = max(_PENALTIES, key=lambda penalty: correlation(held_out[penalty], targets))
-    return AutoBagRidge(description, whitening, centres, gamma, *path.solution(best)), held_out[best]
+    return AutoBagRidge("", None, centres, gamma, *path.solution(best)), held_out[best]
 
 
 def _fit_instance_ridge(
-    measures: Measures, among_centres: np.ndarray, targets: np.ndarray
+    measures: Measures, among_centres: np.ndarray, targets: np.ndarray, folds: np.ndarray
 ) -> tuple[AutoInstanceRidge, np.ndarray]:
     size = min(len(among_centres), _INSTANCE_CENTRES)
     penalty = among_centres[:size, :size] + _INSTANCE_JITTER * np.eye(size)
     coefficients, intercept, held_out = refocused_ridge(
-        measures.similarities[:, :size], penalty, targets, measures.offsets
+        measures.similarities[:, :size], penalty, targets, measures.offsets, folds
     )
     return AutoInstanceRidge(coefficients, intercept), held_out
 
 
 def _fit_concepts(
-    nearest: np.ndarray, targets: np.ndarray, owners: np.ndarray
+    nearest: np.ndarray, targets: np.ndarray, owners: np.ndarray, groups: np.ndarray
 ) -> tuple[AutoConcepts, np.ndarray]:
     means, deviations = nearest.mean(axis=0), nearest.std(axis=0)
     deviations[deviations**2 < _ROUNDING] = np.inf
     nearness = (means - nearest) / deviations
-    fits = [softly_best_columns(nearness, owners, target, _CONCEPT_SHARPNESS) for target in targets.T]
+    fits = [softly_best_columns(nearness, owners, target, groups, _CONCEPT_SHARPNESS) for target in targets.T]
     weights, held_out = (np.column_stack(parts) for parts in zip(*fits, strict=True))
     coefficients = -weights / deviations[:, None]
     return AutoConcepts(coefficients, -means @ coefficients), held_out

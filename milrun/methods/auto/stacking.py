@@ -1,15 +1,43 @@
-"""Combining the held-out scores of several classifiers.
+"""Combining the held-out scores of several members.
 
 Scores and targets have a column per class, or one column for two classes.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax
 
+_PENALTY = 0.1
 _LEAST_SPREAD = 1e-7
 _LEAST_SLOPE = 1e-2  # above 0, so that weak scores still rank the bags
+
+
+class Stack(NamedTuple):
+    """The stacked score is the sum of the members' scores times their `factors`, less `centre`.
+
+    `weights` are those factors for standardised scores. `held_out` are the training bags' stacked scores,
+    each by weights that were fitted without its fold: the best of many members would flatter them.
+    """
+
+    weights: np.ndarray
+    factors: np.ndarray
+    centre: np.ndarray
+    held_out: np.ndarray
+
+
+def stack(scores: list[np.ndarray], targets: np.ndarray, folds: np.ndarray) -> Stack:
+    """`scores` are each member's held-out scores of the training bags."""
+    spreads, means = np.array([spread(each) for each in scores]), np.mean(scores, axis=1)
+    centred, held_out = np.array(scores) - means[:, None], np.zeros(targets.shape)
+    for fold in np.unique(folds):
+        seen = folds != fold
+        weights = stacking_weights(list(centred[:, seen]), targets[seen], _PENALTY)
+        held_out[~seen] = np.tensordot(weights / spreads, centred[:, ~seen], axes=1)
+    weights = stacking_weights(scores, targets, _PENALTY)
+    return Stack(weights, weights / spreads, weights / spreads @ means, held_out)
 
 
 def indicators(y: np.ndarray) -> np.ndarray:

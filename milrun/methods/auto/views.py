@@ -8,23 +8,27 @@ from scipy import sparse
 
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.scaling import Scaler, is_mostly_zero
-from milrun.methods.core.training import TrainingSet
 from milrun.numerics import distances
 from milrun.numerics.bag_statistics import bag_statistics
 from milrun.numerics.distances import Matrix
-from milrun.numerics.kernels import gaussian
 from milrun.numerics.memory import blocks
 from milrun.numerics.state import State
 
 MOST_CENTRES = 500
-_MOST_QUANTILES = 500
+_MOST_QUANTILES, _MOST_SAMPLED = 500, 4000
+_ALIKE = 0.9  # a cosine
+_MOST_PRECISE_DISTANCES = 5 * 10**6  # a larger table of training distances is made in single precision
 
 
 def scalings_for(points: Matrix) -> tuple[str, ...]:
-    """Standardising and ranking would blow up the rare words of text."""
+    """Ranking would blow up the rare words of text. Min-max is left out where it would change little."""
     if is_mostly_zero(points):
         return ("unscaled", "root", "unit", "minmax")
-    return ("unscaled", "standard", "rank", "minmax")
+    sample = _dense_columns(_evenly(points), _used_columns(points))
+    # What each feature adds to the mean squared distance.
+    as_given, rescaled = sample.var(axis=0), Scaler.fit(sample, "minmax").transform(sample).var(axis=0)
+    are_alike = as_given @ rescaled > _ALIKE * np.linalg.norm(as_given) * np.linalg.norm(rescaled)
+    return ("unscaled", "rank") if are_alike else ("unscaled", "rank", "minmax")
 
 
 @dataclass(eq=False)
@@ -46,10 +50,8 @@ class AutoScaling(State):
         """The scaling, and the points in it."""
         scaling = cls(name, Scaler.fit(points, name if name in ("standard", "minmax") else "none"))
         if name == "rank":
-            used = (
-                np.unique(points.indices) if sparse.issparse(points) else np.flatnonzero(points.any(axis=0))
-            )
-            ordered = np.sort(_dense_columns(points, used), axis=0)
+            used = _used_columns(points)
+            ordered = np.sort(_dense_columns(_evenly(points), used), axis=0)
             steps = np.linspace(0, len(ordered) - 1, min(len(ordered), _MOST_QUANTILES)).round().astype(int)
             scaling.columns, scaling.quantiles = used, np.ascontiguousarray(ordered[steps].T)
         placed = scaling(points)
@@ -91,36 +93,52 @@ class AutoView(State):
     gamma: float = 3.0
 
     @classmethod
-    def fit(cls, train: TrainingSet, name: str, landmarks: np.ndarray) -> tuple[Self, Measures]:
+    def fit(
+        cls, bags: PackedBags, name: str, landmarks: np.ndarray, groups: np.ndarray, is_negative: np.ndarray
+    ) -> tuple[Self, Measures]:
         """The view and its training bags' measures. `landmarks` are positions among the instances."""
-        bags, owners = train.bags, train.bags.bag_of[landmarks]
+        owners = bags.bag_of[landmarks]
         scaling, placed = AutoScaling.fit(bags.points, name)
-        negative = np.flatnonzero((train.y[owners] == 0) & (train.n_classes == 2))
+        negative = np.flatnonzero(is_negative[owners])
         view = cls(scaling, placed[bags.index[landmarks]], negative, min(len(landmarks), MOST_CENTRES))
-        return view, view._measure(placed, bags, owners)
+        measures = view._measure(placed, bags, (groups, groups[owners]))
+        # No new bag would come as near to a landmark as the group that holds it.
+        own = groups[:, None] == groups[owners]
+        least = measures.nearest.min(axis=0, where=~own, initial=np.inf)
+        np.maximum(measures.nearest, least, out=measures.nearest)
+        return view, measures
 
     def measure(self, bags: PackedBags) -> Measures:
         return self._measure(self.scaling(bags.points), bags, None)
 
-    def _measure(self, placed: Matrix, bags: PackedBags, owners: np.ndarray | None) -> Measures:
-        """With `owners`, a bag's distance of 0 to its own landmarks is hidden: no new bag would have it."""
+    def _measure(
+        self, placed: Matrix, bags: PackedBags, groups: tuple[np.ndarray, np.ndarray] | None
+    ) -> Measures:
+        """Training bags come with their `groups` and the landmarks', so that novelty hides their labels."""
         instances = placed if bags.n_points == bags.n_instances else placed[bags.index]
-        n_landmarks = self.landmarks.shape[0]
+        points, landmarks, n_landmarks = instances, self.landmarks, self.landmarks.shape[0]
+        if (
+            groups
+            and not sparse.issparse(placed)
+            and bags.n_instances * n_landmarks > _MOST_PRECISE_DISTANCES
+        ):
+            origin = landmarks.mean(axis=0)
+            points, landmarks = (points - origin).astype(np.float32), (landmarks - origin).astype(np.float32)
         nearest = np.full((bags.n_bags, n_landmarks), np.inf)
-        similarities, novelty = np.empty((bags.n_instances, self.n_centres)), np.empty(bags.n_instances)
-        for rows in blocks(bags.n_instances, 4 * n_landmarks):
-            table = distances.squared_distances(instances[rows], self.landmarks)
-            similarities[rows] = gaussian(np.ascontiguousarray(table[:, : self.n_centres]), self.gamma)
-            bag_of = bags.bag_of[rows]
-            if owners is not None:
-                table[bag_of[:, None] == owners] = np.inf
-            novelty[rows] = table.take(self.negative, axis=1).min(axis=1, initial=np.inf)
+        similarities = np.empty((bags.n_instances, self.n_centres), dtype=points.dtype)
+        novelty = np.empty(bags.n_instances)
+        for rows in blocks(bags.n_instances, 8 * n_landmarks):
+            table = distances.squared_distances(points[rows], landmarks)
+            # The floor keeps products of two in single precision from becoming slow subnormal numbers.
+            similarities[rows] = np.exp(np.maximum(-self.gamma * table[:, : self.n_centres], -40))
+            bag_of, to_negative = bags.bag_of[rows], table.take(self.negative, axis=1)
+            if groups:
+                to_negative[groups[0][bag_of, None] == groups[1][self.negative]] = np.inf
+            novelty[rows] = to_negative.min(axis=1, initial=np.inf)
             present = slice(bag_of[0], bag_of[-1] + 1)
             bounds = np.searchsorted(bag_of, np.arange(present.start, present.stop + 1))
             minima = distances.segment_minima(table, np.arange(len(table)), bounds)
             np.minimum(nearest[present], minima, out=nearest[present])
-        if owners is not None:
-            nearest[owners, np.arange(n_landmarks)] = nearest.min(axis=0)
         novelty[np.isinf(novelty)] = 0.0  # there was no negative landmark to compare with
         statistics = bag_statistics(instances, bags.offsets)
         return Measures(bags.offsets, statistics, np.sqrt(nearest, out=nearest), similarities, novelty)
@@ -130,15 +148,23 @@ def _signed_root(values: np.ndarray) -> np.ndarray:
     return np.copysign(np.sqrt(np.abs(values)), values)
 
 
+def _evenly(points: Matrix) -> Matrix:
+    return points[:: -(-points.shape[0] // _MOST_SAMPLED)]
+
+
+def _used_columns(points: Matrix) -> np.ndarray:
+    return np.unique(points.indices) if sparse.issparse(points) else np.flatnonzero(points.any(axis=0))
+
+
 def _dense_columns(points: Matrix, columns: np.ndarray) -> np.ndarray:
     return points[:, columns].toarray() if sparse.issparse(points) else points[:, columns]
 
 
 def _ranks(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     """Twice the mid-rank, so that a tied value lies in the middle of its run."""
-    ranks = np.empty(values.shape)
-    for j, known in enumerate(quantiles):
-        ranks[:, j] = np.searchsorted(known, values[:, j], "left") + np.searchsorted(
-            known, values[:, j], "right"
-        )
-    return ranks
+    ranks = np.empty(values.shape[::-1])
+    for j, (known, column) in enumerate(zip(quantiles, np.ascontiguousarray(values.T), strict=True)):
+        below = np.searchsorted(known, column)
+        up_to_tie = np.append(np.searchsorted(known, known, "right"), len(known))[below]
+        ranks[j] = below + np.where(known.take(below, mode="clip") == column, up_to_tie, below)
+    return np.ascontiguousarray(ranks.T)

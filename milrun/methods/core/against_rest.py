@@ -26,6 +26,20 @@ def fit_parts(train: TrainingSet, background: Any, fit: Callable[[TrainingSet], 
     return [part(train.against_rest(code)) for code in range(train.n_classes)]
 
 
+def held_out_scores(parts: list[Any], train: TrainingSet) -> np.ndarray | None:
+    """A column for each part, if all have them. A background gets the best other class's, mirrored."""
+    columns = [
+        part._bag_scores(train.bags) if isinstance(part, ConstantLabel) else part.held_out_scores_
+        for part in parts
+    ]
+    if any(column is None for column in columns):
+        return None
+    scores = np.column_stack(columns)
+    return np.where(
+        [isinstance(part, BackgroundPart) for part in parts], -scores.max(axis=1)[:, None], scores
+    )
+
+
 class AgainstRest:
     """Has each scoring method that its parts have, and gives a column for each part."""
 

@@ -169,6 +169,8 @@ class BagClassifier(ClassifierMixin, BagMethod):
             return
         self.__dict__.pop("estimators_", None)
         self.estimators_ = against_rest.fit_parts(train, self.background_, self._fitted_part)
+        if any(hasattr(part, "held_out_scores_") for part in self.estimators_):
+            self.held_out_scores_ = against_rest.held_out_scores(self.estimators_, train)
 
     def _fitted_part(self, train: TrainingSet) -> Any:
         part = self._adopt(copy(self), TwoClasses(np.array([0, 1]), 1))

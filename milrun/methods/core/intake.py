@@ -12,7 +12,7 @@ from scipy import sparse
 from milrun.data.disk_bags import DiskBag
 from milrun.methods.core.packed import PackedBags, SharedWork
 from milrun.methods.core.scaling import Scaler
-from milrun.methods.core.slides.shortlist import Shortlist
+from milrun.methods.core.slides.shortlist import Shortened, Shortlist
 from milrun.methods.core.slides.streamed import StreamedBags, are_many, in_parts, streams
 from milrun.methods.core.validation import stack_bags
 from milrun.numerics.distances import Matrix
@@ -42,10 +42,8 @@ class Intake(State):
     def packed(self, bags: Sequence[Any], covariates: Any, reused: bool = False) -> PackedBags:
         """The bags as the method scores them as wholes."""
         if rule := self.shortlist:
-            stacked = self._remembered(
-                "shortlists", bags, lambda: stack_bags(part for _, part in rule.shortened(bags))
-            )
-            return self.pack(*stacked, covariates, reused)
+            shortened = self._remembered("shortlists", bags, lambda: rule.shortened(bags))
+            return self._pack_shortened(shortened, covariates, reused)
         if self._reads_whole(bags):
             # With the scaler itself, the entry in `_latest` would keep its own key alive.
             streamed = self._remembered(
@@ -79,6 +77,13 @@ class Intake(State):
         found = self._remembered("instances", bags, compute, covariates, settings)
         return [rows.copy() for rows in found[wanted]]
 
+    def _pack_shortened(
+        self, shortened: list[Shortened], covariates: Any, reused: bool = False
+    ) -> PackedBags:
+        packed = self.pack(*stack_bags(each.columns for each in shortened), covariates, reused)
+        packed.whole_means = np.array([each.mean for each in shortened])
+        return packed
+
     def _reads_whole(self, bags: Sequence[Any]) -> bool:
         return self.out_of_core == "whole" and streams(self.out_of_core, bags)
 
@@ -96,12 +101,13 @@ class Intake(State):
             yield from ((packed, packed.split) for packed in self._packed_parts(bags, covariates))
             return
         for number, columns in enumerate(rule.projected(bags)):
-            # The model knows bags of a shortlist's size, so it is shown the slide in such pieces, best first.
-            order = rule.order(columns)
-            starts = np.arange(0, len(order), rule.size)
+            order = rule.order(columns) if rule.piece else np.arange(len(columns))
+            starts = np.arange(0, len(order), rule.piece or len(order))
             own = None if covariates is None else covariates[[number] * len(starts)]
-            pieces = self.pack(columns[order], np.append(starts, len(order)), own)
-            yield pieces, lambda rows, order=order: [rows[np.argsort(order)]]
+            packed = self.pack(columns[order], np.append(starts, len(order)), own)
+            if not rule.piece:
+                packed.shortlists = self._pack_shortened([rule.shorten(columns)], own)
+            yield packed, lambda rows, order=order: [rows[np.argsort(order, kind="stable")]]
 
     def _remembered(
         self,

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy import sparse
 
 from milrun.numerics import distances
 from milrun.numerics.distances import Matrix
@@ -70,12 +71,15 @@ class PackedBags(SharedWork):
     `reused` is true in a search, where computing all distances at once pays. `look_up`, if set,
     gives the squared distances from a matrix of training points to these, out of a larger table.
     `covariates` is (n_bags, n), standardised, if the method accepts them and was given any.
-    `shortlisted` says that these are not all of each bag's instances, and not in their own columns.
+    `shortlisted` says that these are not all of each bag's instances, and not in their own columns;
+    `whole_means` then has the mean of all. When all are to be scored, they come with their `shortlists`.
     """
 
     on_disk = False
     shortlisted = False
     covariates: np.ndarray | None = None
+    whole_means: Any = None
+    shortlists: "PackedBags | None" = None
 
     def __init__(self, points: Matrix, index: np.ndarray, offsets: np.ndarray, reused: bool = False) -> None:
         self.points, self.index = points, index
@@ -95,6 +99,17 @@ class PackedBags(SharedWork):
         first, index = distinct_rows(instances)
         return cls(instances if len(first) == len(index) else instances[first], index, offsets, reused)
 
+    @property
+    def judged(self) -> "PackedBags":
+        """What the scores of the bags themselves are taken from."""
+        return self.shortlists or self
+
+    def with_instances(self, instances: Matrix, offsets: np.ndarray | None = None) -> Self:
+        """The same bags, with other instances in place of theirs."""
+        other = self.pack(instances, self.offsets if offsets is None else offsets)
+        other.covariates, other.shortlisted, other.numbers = self.covariates, self.shortlisted, self.numbers
+        return other
+
     def work_for(self, owner: Any) -> SharedWork:
         """Shared work on these bags that lasts as long as `owner`, such as one set of prototypes."""
         work = self._by_owner.get(owner)
@@ -105,6 +120,10 @@ class PackedBags(SharedWork):
     @cached_property
     def instances(self) -> Matrix:
         return self.points if self.n_points == self.n_instances else self.points[self.index]
+
+    @property
+    def dense_points(self) -> np.ndarray:
+        return self.points.toarray() if sparse.issparse(self.points) else self.points
 
     @cached_property
     def bag_of(self) -> np.ndarray:

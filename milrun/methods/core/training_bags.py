@@ -39,6 +39,7 @@ class TrainingBags:
     shortlist: Shortlist | None = None
     _drawn: np.ndarray | None = None
     _stands_for: np.ndarray | None = None
+    _whole_means: np.ndarray | None = None
     _is_streamed: bool = False
 
     def __post_init__(self) -> None:
@@ -78,6 +79,7 @@ class TrainingBags:
             packed.covariates = self.covariates
         else:
             packed = intake.pack(X, self.offsets, self.covariates, reused)
+            packed.whole_means = self._whole_means
         train = TrainingSet(packed, *target.encode(self.y), self.truth, self._group_codes)
         train.weights, train.stands_for = self.weights, self._stands_for
         if self._drawn is not None:
@@ -114,8 +116,8 @@ class TrainingBags:
 
     def _shorten(self, in_class: np.ndarray, rng: np.random.Generator) -> None:
         self.shortlist, versions = Shortlist.fit(self.bags, in_class, self._group_codes, rng)
-        kept, parts = zip(*self.shortlist.shortened(self.bags, versions), strict=True)
-        self.X, self.offsets = stack_bags(parts)
+        kept, parts, means = zip(*self.shortlist.shortened(self.bags, versions), strict=True)
+        (self.X, self.offsets), self._whole_means = stack_bags(parts), np.array(means)
         if self.truth is not None:
             self.truth = self.truth[
                 np.concatenate(kept) + np.repeat(self._starts[:-1], np.diff(self.offsets))

@@ -59,16 +59,16 @@ class Grower:
         """Each tree leaves out one of `n_folds` random folds of the groups, and draws its rows by weight."""
         shares = weights / weights.sum()
         usual = shares @ targets
-        size = min(1 / (shares @ shares), (self.most_rows or np.inf) * n_folds / (n_folds - 1))
+        size = round(min(1 / (shares @ shares), (self.most_rows or np.inf) * n_folds / (n_folds - 1)))
+        bounds = size * np.cumsum(shares)[:-1]
         trees, held_out = [], np.zeros(targets.shape)
         n_dealings = -(-n_trees // n_folds)
         for _ in range(n_dealings):
             folds = (rng.permutation(groups.max() + 1) % n_folds)[groups]
             for fold in range(n_folds):
-                draws = (size * shares + rng.random(len(shares))).astype(np.intp)
-                hidden = np.flatnonzero(folds == fold)
-                draws[hidden] = 0
-                rows = np.repeat(np.arange(len(draws)), draws)
+                # One row from each equal slice of the weights, so that none is drawn twice without need.
+                rows = np.searchsorted(bounds, np.arange(size) + rng.uniform(1e-6, 1 - 1e-6, size))
+                rows, hidden = rows[folds[rows] != fold], np.flatnonzero(folds == fold)
                 if len(rows):
                     trees.append(self._tree(targets, rows, rng))
                     # The mean of the other rows falls as a row's own target rises, which is no finding.

@@ -7,6 +7,7 @@ import numpy as np
 
 from milrun.methods.core.against_rest import InstanceScales
 from milrun.methods.core.base import BagClassifier
+from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import ClassWeight, Count
 from milrun.methods.core.training import TrainingSet
@@ -19,7 +20,7 @@ class InstanceTrees(BagClassifier):
     """Extra trees on instances that inherit their bag's label; a bag pools its instances' votes.
 
     It is strong where many of a positive bag's instances are key, and weak where few are. Each tree leaves
-    out a quarter of the bags. Their held-out votes set the logistic curve that gives a bag's probability,
+    out a quarter of the groups. Their held-out votes set the logistic curve that gives a bag's probability,
     and the vote above which an instance is key: midway between the two classes' mean highest votes.
 
     Parameters
@@ -46,6 +47,7 @@ class InstanceTrees(BagClassifier):
     default_grid: ClassVar[dict[str, list[Any]]] = {"pooling": ["mean", "max"]}
 
     _dense_scaling = "none"
+    _scores_are_probabilities = True
     _instance_threshold = 0.5  # so a background class scores 1 less the best other class's vote
 
     pooling: Literal["mean", "max"] = "mean"
@@ -62,7 +64,7 @@ class InstanceTrees(BagClassifier):
             return Grower(bags.instances, min_leaf, most_rows=self.max_samples).grow_held_out(
                 train.in_positive_bag[:, None],
                 np.ones(bags.n_instances),
-                bags.bag_of,
+                BlindFolds.deal(train, self._rng(1)).groups[bags.bag_of],
                 self.n_trees,
                 self._rng(),
             )
@@ -81,6 +83,9 @@ class InstanceTrees(BagClassifier):
             return predictions(self.forest_, bags.points)[bags.index, 0]
 
         return bags.work_for(self.forest_).shared("votes", None, votes)
+
+    def _instance_cut(self) -> float:
+        return self.threshold_
 
     def _key_instances(self, bags: PackedBags) -> np.ndarray:
         return self._instance_scores(bags) > self.threshold_

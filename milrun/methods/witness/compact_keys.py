@@ -5,83 +5,49 @@ concept is one point with a weight for each feature, and asks only for the best 
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.special import logit
-from scipy.stats import entropy
 
+from milrun.methods.core.blind_folds import N_FOLDS, BlindFolds
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.scaling import Scaler, is_mostly_zero
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.density.concepts import Concepts
 from milrun.methods.density.emdd import EMDD
-from milrun.methods.witness.guessing import N_FOLDS
-from milrun.methods.witness.mixture import Mixture
-from milrun.methods.witness.monotone import Prior, ZScores, design_of, fit_logistic
-from milrun.methods.witness.trust import HeldOutCheck
 from milrun.numerics.state import State
 
 _STARTS = 20
 _DISTANCE_FLOOR = 0.5
-_BAG_PRIOR = Prior(mean=0.0, precision=0.1)
+_MOST_FEATURES = 100
 
 
 @dataclass(eq=False)
 class CompactKeys(State):
-    """Concepts, each found without one fold of the bags, and their `share` of an instance's log-odds."""
+    """Concepts, each found without one fold of the bags. It gives each instance's closeness to them."""
 
     scaler: Scaler
     concepts: list[Concepts]
-    slope: float
-    intercept: float
-    share: float
 
-    def blended(self, log_odds: np.ndarray, bags: PackedBags) -> np.ndarray:
-        return self.with_closeness(log_odds, _closeness(self.concepts, self.scaler, bags).mean(axis=1))
-
-    def with_closeness(self, log_odds: np.ndarray, closeness: np.ndarray) -> np.ndarray:
-        return (1 - self.share) * log_odds + self.share * (self.slope * closeness + self.intercept)
+    def __call__(self, bags: PackedBags) -> np.ndarray:
+        return _closeness(self.concepts, self.scaler, bags).mean(axis=1)
 
 
-class SecondOpinion(NamedTuple):
-    """`closeness` is each training instance's, to the concept that was found without its bag."""
-
-    model: CompactKeys
-    closeness: np.ndarray
-
-
-def can_seek_concepts(train: TrainingSet) -> bool:
+def can_seek_concepts(train: TrainingSet, blind: BlindFolds) -> bool:
     """A concept has two parameters for each feature, and learns them from one instance of each bag."""
-    points = train.bags.points
-    enough_bags = len(train.y) >= 2 * points.shape[1] and np.bincount(train.y).min() >= N_FOLDS
+    points, fewest = train.bags.points, min(len(set(blind.groups[train.y == code])) for code in (0, 1))
+    enough_bags = points.shape[1] <= min(len(train.y) / 2, _MOST_FEATURES) and fewest >= N_FOLDS
     return bool(enough_bags and not is_mostly_zero(points))
 
 
-def second_opinion(
-    train: TrainingSet, folds: np.ndarray, mixture: Mixture, first: HeldOutCheck, rng: np.random.Generator
-) -> SecondOpinion | None:
-    """None unless the concepts tell held-out bags apart. `first` is how well the kernels did."""
-    bags, y = train.bags, train.y
-    scaler = Scaler.fit(bags.points.toarray() if sparse.issparse(bags.points) else bags.points, "standard")
-    concepts = [_find_concept(bags, y, scaler, folds != fold, rng) for fold in range(N_FOLDS)]
+def compact_keys(
+    train: TrainingSet, folds: np.ndarray, rng: np.random.Generator
+) -> tuple[CompactKeys, np.ndarray]:
+    """Also gives each training instance's closeness to the concept that was found without its fold."""
+    bags = train.bags
+    scaler = Scaler.fit(bags.dense_points, "standard")
+    concepts = [_find_concept(bags, train.y, scaler, folds != fold, rng) for fold in range(N_FOLDS)]
     closeness = _closeness(concepts, scaler, bags)[np.arange(bags.n_instances), folds[bags.bag_of]]
-
-    nearest = design_of(ZScores.of(bags.bag_max(closeness)[:, None]).values)
-    check = HeldOutCheck.of(y, nearest @ fit_logistic(nearest, y, _BAG_PRIOR) - logit(y.mean()))
-    # What each model explains of the bag labels. The mixture's likelihood would prefer the companions.
-    of_kernels, of_concepts = np.maximum(entropy(np.bincount(y)) - [first.log_loss, check.log_loss], 0) ** 2
-    if not (check.shows_signal and of_concepts):
-        return None
-    column = ZScores.of(closeness[:, None])
-    slope, intercept = mixture.average_over_rates(design_of(column.values)).blend
-    slope /= column.spread[0]
-    share = check.trust * of_concepts / (of_kernels + of_concepts)
-    model = CompactKeys(
-        scaler, concepts, float(slope), float(intercept - slope * column.centre[0]), float(share)
-    )
-    return SecondOpinion(model, closeness)
+    return CompactKeys(scaler, concepts), closeness
 
 
 def _find_concept(

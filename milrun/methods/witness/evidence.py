@@ -2,7 +2,7 @@
 
 The columns are: per view a kernel regression onto the guessed keys, per view the distance to the negative
 bags ("novelty"), whether a negative bag holds an identical instance ("twins"), and per view a regression
-onto the bag labels. For a training instance they are computed without its own bag, so they are
+onto the bag labels. For a training instance they are computed without its own group of bags, so they are
 distributed as they will be in new bags.
 """
 
@@ -23,14 +23,14 @@ _NOVELTY_FLOOR = 0.05  # as a share of the mean squared distance
 
 @dataclass(eq=False)
 class WitnessEvidence(State):
-    """Computes the evidence on new instances. Models of version 1 lack the regressions onto bag labels."""
+    """Computes the evidence on new instances."""
 
     centres: Matrix
     views: list[WitnessView]
     coefficients: np.ndarray  # (n_views, n_centres)
     in_negative_bag: np.ndarray
     at_centres: np.ndarray  # their regressions are held out, so a guessed label never confirms itself
-    label_coefficients: np.ndarray | None = None  # as `coefficients`, for the regressions onto bag labels
+    label_coefficients: np.ndarray  # as `coefficients`, for the regressions onto bag labels
 
     def __call__(self, points: Matrix) -> np.ndarray:
         n_centres = len(self.at_centres)
@@ -43,24 +43,26 @@ class WitnessEvidence(State):
         twin = distinct_rows(together)[1][n_centres:]
         columns = self.at_centres.take(twin, axis=0, mode="clip")
         unseen = np.flatnonzero(twin >= n_centres)
-        for rows in blocks(len(unseen), n_centres):
+        for rows in blocks(len(unseen), 4 * n_centres):
             columns[unseen[rows]] = self._of_unseen(points[unseen[rows]])
         return columns
 
     def _of_unseen(self, points: Matrix) -> np.ndarray:
-        onto_keys, novelties, onto_labels = [], [], []
-        for number, view in enumerate(self.views):
-            table = view.table(points, self.centres, np.float64)
-            kernel = view.kernel(table)
-            onto_keys.append(kernel @ self.coefficients[number])
-            novelties.append(_novelty(table, self.in_negative_bag))
-            if self.label_coefficients is not None:
-                onto_labels.append(kernel @ self.label_coefficients[number])
-        return np.column_stack([*onto_keys, *novelties, np.zeros(points.shape[0]), *onto_labels])
+        pairs = np.stack([self.coefficients, self.label_coefficients], axis=1)
+        onto_keys, onto_labels, nearest = np.transpose(
+            [
+                view.summaries(points, self.centres, pair, self.in_negative_bag)
+                for view, pair in zip(self.views, pairs, strict=True)
+            ]
+        )
+        novelties = (
+            np.log(nearest + _NOVELTY_FLOOR) if self.in_negative_bag.any() else np.zeros(nearest.shape)
+        )
+        return np.column_stack([onto_keys, novelties, np.zeros(points.shape[0]), onto_labels])
 
 
 class HeldOutEvidence:
-    """Computes the evidence on the training instances, each without its own bag."""
+    """Computes the evidence on the training instances, each without its own group."""
 
     def __init__(self, train: TrainingSet, geometry: Geometry) -> None:
         bags = train.bags
@@ -68,25 +70,30 @@ class HeldOutEvidence:
         self._per_point = sparse.csr_array(  # averages over identical instances
             (1 / bags.counts[bags.index], (bags.index, np.arange(bags.n_instances)))
         )
-        bag, point = np.divmod(np.unique(bags.bag_of * bags.n_points + bags.index), bags.n_points)
-        negative = ~train.positive[bag]
-        n_bags = np.bincount(point)
-        n_negative = np.bincount(point[negative], minlength=bags.n_points)
-        sole_negative_bag = np.full(bags.n_points, -1)
-        sole_negative_bag[point[negative]] = bag[negative]
-        sole_negative_bag[n_negative > 1] = -1
-        self._in_negative_bag = n_negative[geometry.rows] > 0
+        group_of, positive = geometry.groups[bags.bag_of], train.in_positive_bag
+        # A holder is a group's bags of one class. `n_own` counts those in an instance's own group.
+        pairs = group_of * bags.n_points + bags.index
+        negative_pairs, positive_pairs = np.unique(pairs[~positive]), np.unique(pairs[positive])
+        group, point = np.divmod(negative_pairs, bags.n_points)
+        n_negative = np.bincount(point, minlength=bags.n_points)
+        n_holders = n_negative + np.bincount(positive_pairs % bags.n_points, minlength=bags.n_points)
+        n_own_negative = np.isin(pairs, negative_pairs).astype(np.intp)
+        n_own = n_own_negative + np.isin(pairs, positive_pairs)
+        sole_negative_group = np.full(bags.n_points, -1)
+        sole_negative_group[point] = group
+        sole_negative_group[n_negative > 1] = -1
+        self._in_negative_bag, usual = n_negative[geometry.rows] > 0, n_negative.sum() / n_holders.sum()
 
         # Only the centres are kept, so only they can be recognised later.
         self.twins = np.isin(bags.index, geometry.rows) * _twins(
-            n_negative[bags.index] - ~train.in_positive_bag, n_bags[bags.index] - 1, negative.mean()
+            n_negative[bags.index] - n_own_negative, n_holders[bags.index] - n_own, usual
         )
         novelties, at_centres = [], []
         for view in geometry.views:
             table = geometry.table(view)
-            novelties.append(self._held_out_novelty(table, sole_negative_bag[geometry.rows]))
+            novelties.append(self._held_out_novelty(table, group_of, sole_negative_group[geometry.rows]))
             at_centres.append(_novelty(table[geometry.rows], self._in_negative_bag))
-        self._at_centres = [*at_centres, _twins(n_negative, n_bags, negative.mean())[geometry.rows]]
+        self._at_centres = [*at_centres, _twins(n_negative, n_holders, usual)[geometry.rows]]
         self.novelty_and_twins = np.column_stack([*novelties, self.twins])
         self._labels = train.in_positive_bag - train.in_positive_bag.mean()
         self.onto_labels = self.regressions(self._labels[:, None])[:, 0]
@@ -111,12 +118,14 @@ class HeldOutEvidence:
             geometry.centres, geometry.views, of_keys, self._in_negative_bag, at_centres, of_labels
         )
 
-    def _held_out_novelty(self, table: np.ndarray, sole_negative_bag: np.ndarray) -> np.ndarray:
+    def _held_out_novelty(
+        self, table: np.ndarray, group_of: np.ndarray, sole_group: np.ndarray
+    ) -> np.ndarray:
         bags, negatives = self._bags, np.flatnonzero(self._in_negative_bag)
         novelty = np.empty(bags.n_instances)
         for rows in blocks(bags.n_instances, table.shape[1]):
-            elsewhere = bags.bag_of[rows, None] != sole_negative_bag[negatives]
-            elsewhere[~elsewhere.any(axis=1)] = True  # the only negative bag cannot be left out
+            elsewhere = group_of[rows, None] != sole_group[negatives]
+            elsewhere[~elsewhere.any(axis=1)] = True  # the only negative group cannot be left out
             novelty[rows] = _novelty(table[bags.index[rows]].take(negatives, axis=1), elsewhere)
         return novelty
 

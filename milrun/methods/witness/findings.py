@@ -1,40 +1,53 @@
 """What a fitted `witness` has to tell its user."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from milrun.methods.core.training import TrainingSet
 from milrun.methods.witness.known_labels import UNKNOWN
+from milrun.methods.witness.preparation import WitnessPreparation
 
-if TYPE_CHECKING:
-    from milrun.methods.witness.witness import Witness
+MOST_EVENNESS = 0.75
+EVEN = "even the lowest-ranked instances of positive bags differ from those of negative bags"
 
 
-def findings(model: "Witness", known: np.ndarray | None) -> dict[str, str]:
-    """Headings and text for a model of two classes. `known` are the instance labels that it was given."""
-    if model.held_out_auc_ is None:
-        held_out = "not checked, since a class has only one bag"
-    else:
-        verdict = "" if model.shows_signal_ else ", which chance could explain"
-        held_out = f"bag ROC-AUC {model.held_out_auc_:.2f}{verdict}"
-    low, high = map(_percent, model.witness_rate_range_)
-    whole = (
-        "shortlisted patches of positive slides" if model.intake_.shortlist else "instances in positive bags"
-    )
-    share = f"about {_percent(model.witness_rate_)} of the {whole} ({low} to {high})"
+def prepared(preparation: WitnessPreparation) -> str:
     steps = {
-        "clipped wild values": model.preparation_.limits is not None,
-        "removed each bag's own shift": model.preparation_.centres_bags,
+        "clipped wild values": preparation.limits is not None,
+        "removed each bag's own shift": preparation.centres_bags,
     }
-    lines = {
-        "Prepared": ", ".join(step for step, taken in steps.items() if taken),
-        "Given": ""
-        if known is None
-        else f"{np.sum(known != UNKNOWN)} instance labels, {np.sum(known == 1)} key",
-        "Held out": held_out,
-        "Key share": "cannot be told without a signal" if model.shows_signal_ is False else share,
-    }
-    return {heading: text for heading, text in lines.items() if text}
+    return ", ".join(step for step, taken in steps.items() if taken)
+
+
+def given(known: np.ndarray | None) -> str:
+    return "" if known is None else f"{np.sum(known != UNKNOWN)} instance labels, {np.sum(known == 1)} key"
+
+
+def held_out(auc: float | None, shows_signal: bool | None) -> str:
+    if auc is None:
+        return "not checked, since a class has only one bag or group"
+    return f"bag ROC-AUC {auc:.2f}{'' if shows_signal else ', which chance could explain'}"
+
+
+def key_share(share: float, ends: tuple[float, float], shortlisted: bool) -> str:
+    low, high = map(_percent, ends)
+    which = "instances shortlisted from" if shortlisted else "instances in"
+    return f"about {_percent(share)} of the {which} positive bags ({low} to {high})"
+
+
+def untrusted(reason: str) -> str:
+    return f"their order inside a bag cannot be trusted, since {reason}"
+
+
+def evenness(log_odds: np.ndarray, train: TrainingSet) -> float:
+    """How far the classes differ in their bags' low-ranked instances, as a share of that in the top ones.
+
+    It is near 0 if some instances are key and the rest are ordinary, and near 1 if whole bags differ.
+    """
+    bags = train.bags
+    ordered = log_odds[np.lexsort((log_odds, bags.bag_of))]
+    low, top = ordered[bags.offsets[:-1] + bags.sizes // 10], bags.bag_max(log_odds)
+    at_low, at_top = (each[train.positive].mean() - each[~train.positive].mean() for each in (low, top))
+    return float(at_low / at_top) if at_top > 0 else 1.0
 
 
 def _percent(share: float) -> str:

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from milrun.methods.core.blind_folds import N_FOLDS
 from milrun.methods.witness.evidence import HeldOutEvidence
 from milrun.methods.witness.mixture import Mixture
 from milrun.methods.witness.monotone import ZScores, design_of
-
-N_FOLDS = 5
 
 _STEPS_PER_ROUND = 5
 # An instance with a twin in a negative bag starts at about a thousandth of the others' odds.
@@ -28,11 +27,6 @@ class Guesses(NamedTuple):
     centre: np.ndarray  # (n_rates, n_views)
     spread: np.ndarray
     blind_regressions: np.ndarray  # (n_instances, n_rates · n_views) z-scores
-
-
-def deal_folds(y: np.ndarray) -> np.ndarray:
-    """Each bag's fold, dealt in turn within each class."""
-    return np.argsort(np.argsort(y, kind="stable")) % N_FOLDS
 
 
 def guess_keys(

@@ -5,8 +5,6 @@ matrix products: with hat matrix H, a block's held-out residual is (I - H_bb)⁻
 residual. Targets are (n, k): k regressions at once.
 """
 
-from itertools import pairwise
-
 import numpy as np
 from scipy.linalg import blas, cho_factor, lapack, solve_triangular
 
@@ -17,18 +15,18 @@ _JITTER = 1e-3
 
 
 class ExactRidge:
-    """Every row is a centre. `kernel` is (n, n) float32 and is overwritten; block b starts at bounds[b].
+    """Every row is a centre. `kernel` is (n, n) float32 and is overwritten; `block_of` is per row.
 
     The fit minimises the squared errors, each over its row's penalty, plus the function's squared norm.
     """
 
-    def __init__(self, kernel: np.ndarray, penalties: np.ndarray, bounds: np.ndarray) -> None:
+    def __init__(self, kernel: np.ndarray, penalties: np.ndarray, block_of: np.ndarray) -> None:
         kernel[np.diag_indices(len(kernel))] += penalties
         factor, _ = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
         self._inverse = lapack.spotri(factor, lower=True, overwrite_c=True)[0]  # its lower triangle
         self._blocks = []
-        for rows in _slices(bounds):
-            lower = np.tril(self._inverse[rows, rows])
+        for rows in members_of(block_of):
+            lower = np.tril(self._inverse[np.ix_(rows, rows)])
             self._blocks.append((rows, np.linalg.inv(lower + np.tril(lower, -1).T)))
 
     def coefficients(self, targets: np.ndarray) -> np.ndarray:
@@ -36,15 +34,17 @@ class ExactRidge:
         return blas.ssymm(1.0, self._inverse, targets.astype(np.float32), lower=True)
 
     def held_out(self, targets: np.ndarray) -> np.ndarray:
-        coefficients = self.coefficients(targets)
-        return targets - np.concatenate([inverse @ coefficients[rows] for rows, inverse in self._blocks])
+        residuals = self.coefficients(targets)
+        for rows, inverse in self._blocks:
+            residuals[rows] = inverse @ residuals[rows]
+        return targets - residuals
 
 
 class LandmarkRidge:
     """As `ExactRidge`, but only the rows `landmarks` are centres and have a column (Nyström)."""
 
     def __init__(
-        self, kernel: np.ndarray, penalties: np.ndarray, bounds: np.ndarray, landmarks: np.ndarray
+        self, kernel: np.ndarray, penalties: np.ndarray, block_of: np.ndarray, landmarks: np.ndarray
     ) -> None:
         self._root_weights = penalties[:, None] ** -0.5
         identity = np.eye(len(landmarks))
@@ -58,7 +58,7 @@ class LandmarkRidge:
         for rows in blocks(*kernel.shape):
             kernel[rows] = blas.dtrmm(1.0, self._whitening, kernel[rows].T, trans_a=True).T
         self._basis = kernel  # for the weighted targets, the hat matrix is basis @ basis.T
-        self._blocks = [(rows, _smaller_inverse(kernel[rows])) for rows in _slices(bounds)]
+        self._blocks = [(rows, _smaller_inverse(kernel[rows])) for rows in members_of(block_of)]
 
     def coefficients(self, targets: np.ndarray) -> np.ndarray:
         """The weight of each landmark in the fit to all rows."""
@@ -68,15 +68,18 @@ class LandmarkRidge:
         residuals = (self._root_weights * targets).astype(np.float32)
         residuals -= self._basis @ (self._basis.T @ residuals)
         for rows, inverse in self._blocks:
-            if len(inverse) == rows.stop - rows.start:
+            if len(inverse) == len(rows):
                 residuals[rows] = inverse @ residuals[rows]
             else:  # Woodbury's identity
-                residuals[rows] += self._basis[rows] @ (inverse @ (self._basis[rows].T @ residuals[rows]))
+                basis = self._basis[rows]
+                residuals[rows] += basis @ (inverse @ (basis.T @ residuals[rows]))
         return targets - residuals / self._root_weights
 
 
-def _slices(bounds: np.ndarray) -> list[slice]:
-    return [slice(start, stop) for start, stop in pairwise(bounds.tolist()) if stop > start]
+def members_of(codes: np.ndarray) -> list[np.ndarray]:
+    """For each code that occurs, its positions in rising order."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
 
 
 def _smaller_inverse(basis: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
+from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.training import TrainingSet
-from milrun.methods.witness.compact_keys import CompactKeys, can_seek_concepts, second_opinion
 from milrun.methods.witness.evidence import HeldOutEvidence, WitnessEvidence
-from milrun.methods.witness.guessing import deal_folds, guess_keys
+from milrun.methods.witness.guessing import guess_keys
 from milrun.methods.witness.key_posteriors import bag_hazards
 from milrun.methods.witness.mixture import Mixture
 from milrun.methods.witness.monotone import Prior, ZScores, design_of, fit_logistic
@@ -26,47 +26,64 @@ class Linear(NamedTuple):
 
 
 class Learner:
-    """Fits in its constructor. Keys are guessed at each of `extra_rates` above the lowest plausible rate.
+    """Fits the kernels in its constructor. Keys are guessed at `extra_rates` above the lowest plausible rate.
 
     `log_odds`, `keys` (the posteriors) and `pooled` describe the training bags as new bags would be.
-    `check` is None if a class has only one bag, which cannot be held out.
+    `check` is None if no bags can be held out.
     """
 
     def __init__(
         self,
         train: TrainingSet,
+        blind: BlindFolds,
         evidence: HeldOutEvidence,
         bag_weights: np.ndarray,
         extra_rates: tuple[float, ...],
         rounds: int,
     ) -> None:
-        self._train, self._evidence, self._folds = train, evidence, deal_folds(train.y)
-        self._mixture = mixture = Mixture(train, bag_weights)
+        self.train, self.blind, self.bag_weights, self._evidence = train, blind, bag_weights, evidence
+        self.mixture = mixture = Mixture(train, bag_weights)
         rates = [mixture.lowest_rate + extra for extra in extra_rates]
-        self._guesses = guess_keys(evidence, mixture, self._folds[train.bags.bag_of], rates, rounds)
+        self._guesses = guess_keys(evidence, mixture, blind.folds[train.bags.bag_of], rates, rounds)
         self._unchanging = ZScores.of(evidence.novelty_and_twins)
-        self._design = design_of(self._guesses.blind_regressions, self._unchanging.values)
-        self._blend, self._rate, self._plausible_shares = mixture.average_over_rates(self._design)
-        self.log_odds = self._design @ self._blend
-        self.keys = mixture.posteriors(self.log_odds)
-        self.pooled = pooled(self.log_odds, evidence.onto_labels, train.bags)
-        can_hold_out = np.bincount(train.y).min() > 1
-        self.check = HeldOutCheck.of(train.y, self._cross_validated()) if can_hold_out else None
-        self.trust = self.check.trust if self.check else 1.0
+        design = design_of(self._guesses.blind_regressions, self._unchanging.values)
+        self._blend, rate, self._plausible_shares = mixture.average_over_rates(design)
+        self.log_odds = design @ self._blend
+        self._without_fold = {
+            fold: design @ mixture.without(blind.folds == fold).fit_blend(design, rate, self._blend)[0]
+            for fold in (np.unique(blind.folds) if blind.are_honest else ())
+        }
+        self._pool()
 
-    def consult_concepts(self, rng: np.random.Generator) -> CompactKeys | None:
-        """Blend a second opinion into `log_odds` and `keys`, if it earns a share. Bag scores stay."""
-        if self.check is None or not can_seek_concepts(self._train):
-            return None
-        opinion = second_opinion(self._train, self._folds, self._mixture, self.check, rng)
-        if opinion is None:
-            return None
-        self.log_odds = opinion.model.with_closeness(self.log_odds, opinion.closeness)
-        self.keys = self._mixture.posteriors(self.log_odds)
-        return opinion.model
+    @property
+    def keys(self) -> np.ndarray:
+        return self.mixture.posteriors(self.log_odds)
+
+    @property
+    def trust(self) -> float:
+        return self.check.trust if self.check else 1.0
+
+    def check_with(self, log_odds: np.ndarray, share: float) -> HeldOutCheck:
+        """How held-out bags would fare if other log-odds, blind to each bag's fold, had this share."""
+        y, folds, scores = self.train.y, self.blind.folds, np.empty(self.train.bags.n_bags)
+        for fold, own in self._without_fold.items():
+            hidden, mixed = folds == fold, (1 - share) * own + share * log_odds
+            columns = ZScores.of(pooled(mixed, self._evidence.onto_labels, self.train.bags))
+            scores[hidden] = design_of(columns.values)[hidden] @ _fit_bags(columns, y, ~hidden)
+            # A fold's base rate runs against its own labels, which would pass for a wrong ranking.
+            scores[hidden] -= logit(y[~hidden].mean())
+        return HeldOutCheck.of(y, scores, self.blind.groups)
+
+    def take_in(self, log_odds: np.ndarray, share: float, for_bags: bool) -> None:
+        """Give other log-odds this share of the instances' scores, and perhaps of the bags' too."""
+        self.log_odds = (1 - share) * self.log_odds + share * log_odds
+        if for_bags:
+            for own in self._without_fold.values():
+                own += share * (log_odds - own)
+            self._pool()
 
     def instance_model(self) -> tuple[WitnessEvidence, Linear]:
-        """The evidence on new instances, and the log-odds from its leading columns.
+        """The evidence on new instances, and the kernels' log-odds from its leading columns.
 
         A regression is linear in its targets, so those of all rates merge into one per view.
         """
@@ -80,7 +97,7 @@ class Learner:
 
     def bag_model(self) -> Linear:
         """A bag's log-odds from `pooled`, drawn towards the base rate as far as held-out bags advise."""
-        y, columns = self._train.y, ZScores.of(self.pooled)
+        y, columns = self.train.y, ZScores.of(self.pooled)
         coefficients = self.trust * _fit_bags(columns, y)
         weights = coefficients[:-1] / columns.spread
         intercept = coefficients[-1] + (1 - self.trust) * logit(y.mean()) - weights @ columns.centre
@@ -89,26 +106,19 @@ class Learner:
     def key_share(self) -> tuple[float, float, float]:
         """The share of keys in the positive bags, and the two ends of its range.
 
-        The range spans the rates that the likelihood allows, and the sampling error over bags.
+        The range spans the rates that the likelihood allows, and the sampling error over groups.
         """
-        bags, positive = self._train.bags, self._train.positive
-        counts, sizes = np.add.reduceat(self.keys, bags.offsets[:-1])[positive], bags.sizes[positive]
+        bags, positive, groups = self.train.bags, self.train.positive, self.blind.groups
+        counts = np.bincount(groups[bags.bag_of], self.keys)
+        sizes = np.bincount(groups, bags.sizes * positive)
         share = float(counts.sum() / sizes.sum())
         margin = 1.96 * float(np.linalg.norm(counts - share * sizes) / sizes.sum())
         low, high = self._plausible_shares
         return share, max(0.0, min(low, share - margin)), min(1.0, max(high, share + margin))
 
-    def _cross_validated(self) -> np.ndarray:
-        """Each bag's log-odds less the base rate's, with blend and bag model fitted without its fold."""
-        y, log_odds = self._train.y, np.empty(len(self._folds))
-        for fold in np.unique(self._folds):
-            hidden = self._folds == fold
-            blend, _ = self._mixture.without(hidden).fit_blend(self._design, self._rate, self._blend)
-            columns = ZScores.of(pooled(self._design @ blend, self._evidence.onto_labels, self._train.bags))
-            log_odds[hidden] = design_of(columns.values)[hidden] @ _fit_bags(columns, y, ~hidden)
-            # A fold's base rate runs against its own labels, which would pass for a wrong ranking.
-            log_odds[hidden] -= logit(y[~hidden].mean())
-        return log_odds
+    def _pool(self) -> None:
+        self.pooled = pooled(self.log_odds, self._evidence.onto_labels, self.train.bags)
+        self.check = self.check_with(self.log_odds, 0.0) if self.blind.are_honest else None
 
 
 def pooled(log_odds: np.ndarray, onto_labels: np.ndarray, bags: PackedBags) -> np.ndarray:

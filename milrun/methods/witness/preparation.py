@@ -4,17 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics import roc_auc_score
 
+from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.training import TrainingSet
+from milrun.methods.ensembles.extra_trees import Grower
 from milrun.numerics.bag_statistics import bag_means
 from milrun.numerics.distances import Matrix
 from milrun.numerics.state import State
 
 _TAIL = 0.005  # a feature's usual range leaves out this share of its values at each end
 _WILD = 30.0  # usual ranges beyond the usual range
-_LEAST_SIZE_TO_CENTRE = 50  # in smaller bags the keys and chance move the median too much
-_LEAST_SHIFT = 0.02  # as a share of the variance
+_LEAST_SIZE_TO_CENTRE = 16  # in smaller bags the keys and chance move the median too much
+_LEAST_SHIFT = 0.05  # as a share of the variance
+_TELLING_AUC = 0.7
+_TREES = 100
 
 
 @dataclass(eq=False)
@@ -31,14 +36,14 @@ class WitnessPreparation(State):
         if sparse.issparse(instances) and self.limits is not None and self.limits.shape[1] == 1:
             instances = instances.copy()
             instances.data = np.clip(instances.data, *self.limits)
-            return PackedBags.pack(instances, bags.offsets)
+            return bags.with_instances(instances)
         instances = instances.toarray() if sparse.issparse(instances) else instances.copy()
         if self.limits is not None:
             np.clip(instances, *self.limits, out=instances)
         if self.centres_bags:
             for bag in bags.split(instances):
                 bag -= np.median(bag, axis=0)
-        return PackedBags.pack(instances, bags.offsets)
+        return bags.with_instances(instances)
 
 
 def limits_for(points: Matrix) -> np.ndarray | None:
@@ -69,3 +74,10 @@ def bags_are_shifted(train: TrainingSet) -> bool:
     between = bag_means(bags.instances, bags.offsets)[negative].var(axis=0)
     shares = between[total > 0] / total[total > 0] - np.mean(1 / bags.sizes[negative])
     return bool(shares.sum() > _LEAST_SHIFT * len(shares))
+
+
+def medians_tell_labels(train: TrainingSet, blind: BlindFolds, rng: np.random.Generator) -> bool:
+    """Then most instances may be key, and removing a bag's median would make the others stand out."""
+    medians = np.array([np.median(bag, axis=0) for bag in train.bags.split(train.bags.instances)])
+    grown = Grower(medians).grow_held_out(train.y[:, None], np.ones(len(medians)), blind.groups, _TREES, rng)
+    return bool(roc_auc_score(train.y, grown.held_out[:, 0]) > _TELLING_AUC)

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri
+from scipy.stats import entropy
 from sklearn.metrics import roc_auc_score
 
 # About one fit in twenty exceeds this by chance. It lies above the normal distribution's 1.64, because
@@ -13,22 +14,36 @@ _LEAST_TRUST = 0.02  # above 0, so that weak scores still rank
 
 
 class HeldOutCheck(NamedTuple):
-    """`z` is the distance between the classes' held-out scores, in standard errors."""
+    """What the held-out `scores` of two classes' bags show. They are log-odds less those of the base rate.
 
+    `z` is the distance between the classes' scores, in standard errors. `losses` are the log-losses summed
+    in each group, and `explained` is how far a bag's mean log-loss lies below the base rate's.
+    """
+
+    scores: np.ndarray
     auc: float
     z: float
-    log_loss: float
+    losses: np.ndarray
+    explained: float
 
     @classmethod
-    def of(cls, y: np.ndarray, scores: np.ndarray) -> Self:
-        """`scores` are log-odds less those of the base rate."""
+    def of(cls, y: np.ndarray, scores: np.ndarray, groups: np.ndarray) -> Self:
         n_negative, n_positive = np.bincount(y)
         auc, pairs = float(roc_auc_score(y, scores)), n_negative * n_positive
         # Two unit Gaussians with this AUC lie `distance` apart. Half a pair keeps it finite.
         distance = np.sqrt(2) * ndtri(np.clip(auc, 0.5 / pairs, 1 - 0.5 / pairs))
+        # Bags of one group and one class tell no more than one bag does.
+        centred = y - y.mean()
+        repeats = max(1.0, np.sum(np.bincount(groups, centred) ** 2) / (centred @ centred))
         log_odds = scores + np.log(n_positive / n_negative)
-        log_loss = np.mean(np.logaddexp(0, log_odds) - y * log_odds)
-        return cls(auc, float(distance * np.sqrt(pairs / len(y))), float(log_loss))
+        losses = np.bincount(groups, np.logaddexp(0, log_odds) - y * log_odds)
+        explained = max(0.0, float(entropy([n_negative, n_positive]) - losses.sum() / len(y)))
+        return cls(scores, auc, float(distance * np.sqrt(pairs / len(y) / repeats)), losses, explained)
+
+    def lead_over(self, other: Self) -> float:
+        """By how many standard errors its log-loss is the lower. Less than a nat in all counts for little."""
+        gains = other.losses - self.losses
+        return float(gains.sum() / np.sqrt(1 + len(gains) * gains.var()))
 
     @property
     def shows_signal(self) -> bool:

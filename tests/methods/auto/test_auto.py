@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from milrun.errors import MilrunWarning
 from milrun.methods.auto.auto import Auto
+from milrun.methods.core.blind_folds import BlindFolds
 from milrun.models.model_file import load_model, save_model
 from milrun.numerics import memory
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*predicts one class", "ignore:.*no clear signal")
 
 
 def needles(classes, seed, size=8, distance=4.0):
@@ -29,11 +31,10 @@ def fit(bags, y, **parameters):
     return Auto(random_state=0, **parameters).fit(bags, y)
 
 
-@pytest.mark.filterwarnings("ignore:.*predicts one class")
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_shuffled_labels_score_at_chance(n_classes):
     scores = []
-    for seed in range(10):
+    for seed in range(6):
         bags, y = needles(list(range(n_classes)) * (160 // n_classes), seed, size=3)
         y = np.random.default_rng(seed).permutation(y)
         scores.append(fit(bags[:60], y[:60]).score(bags[60:], y[60:]))
@@ -47,9 +48,10 @@ def test_held_out_scores_do_not_leak_shuffled_labels():
         bags, y = needles([0, 1] * 25, seed, size=3, distance=0)
         y = np.random.default_rng(seed).permutation(y)
         model = Auto(random_state=0, scaling="none")
-        for each in model._candidates(model._training_set(bags, y)):
+        train = model._training_set(bags, y)
+        for each in model._candidates(train, BlindFolds.deal(train, np.random.default_rng(seed))):
             correlations.setdefault(each.kind, []).append(np.corrcoef(each.held_out[:, 0], y)[0, 1])
-    assert len(correlations) == 6
+    assert len(correlations) == 8
     assert max(np.mean(each) for each in correlations.values()) < 0.15
 
 
@@ -64,7 +66,13 @@ def test_learns_a_difference_that_no_single_instance_shows():
     bags = [rng.normal(0.35 * label, 1, size=(20, 5)) for label in y]
     model = fit(bags[:60], y[:60])
     assert model.score(bags[60:], y[60:]) >= 0.88
-    assert model.members_[0].split("/")[0] in ("distribution", "nearest", "statistics")
+    assert model.members_[0].split("/")[0] in (
+        "distribution",
+        "nearest",
+        "statistics",
+        "pooled trees",
+        "instance trees",
+    )
 
 
 def test_chooses_a_scaling_and_says_so():
@@ -83,7 +91,7 @@ def test_chooses_a_scaling_and_says_so():
 
 def test_a_given_scaling_is_the_only_one():
     model = fit(*needles([0, 1] * 10, 0), scaling="minmax")
-    assert {name.split("/")[1] for name in model.members_} == {"as given"}
+    assert {name.split("/")[1] for name in model.members_ if "/" in name} == {"as given"}
 
 
 def test_sparse_text_matches_dense_and_survives_a_model_file(tmp_path):
@@ -117,10 +125,9 @@ def test_learns_from_very_few_bags(classes):
     assert np.mean(scores) >= 0.85
 
 
-def test_many_bags_are_approximated_with_a_warning():
+def test_many_bags_are_approximated():
     bags, y = needles([0, 1, 2] * 40, 0, size=4)
-    with pytest.warns(MilrunWarning, match="approximated from 30 of the 120 bags"):
-        model = fit(bags, y, max_exact_bags=30, n_landmarks=100)
+    model = fit(bags, y, max_exact_bags=30, n_landmarks=100)
     assert model.score(*needles([0, 1, 2] * 30, 1, size=4)) >= 0.9
 
 

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 from milrun import load_model, save_model
-from milrun.methods.witness import learning
+from milrun.methods.witness import opinions
 from milrun.methods.witness.witness import Witness
 
 pytestmark = pytest.mark.filterwarnings(
@@ -33,7 +33,7 @@ def model():
 
 
 def test_concepts_tell_keys_from_companions_and_leave_bag_scores_alone(model, monkeypatch):
-    monkeypatch.setattr(learning, "can_seek_concepts", lambda train: False)
+    monkeypatch.setattr(opinions, "can_seek_concepts", lambda train, blind: False)
     kernels_alone = Witness(random_state=0).fit(*bags_with_companions(0)[:2])
     new_bags, _, truth = bags_with_companions(1)
     alone, both = (average_precision_score(truth, scores(each, new_bags)) for each in (kernels_alone, model))

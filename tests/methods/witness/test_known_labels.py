@@ -46,8 +46,10 @@ def test_unknown_labels_change_nothing_and_a_key_in_a_negative_bag_is_set_aside(
     known = np.full((40, 8), -1)
     known[0, 3] = 1
     with pytest.warns(MilrunWarning, match="1 instance label.* contradict"):
-        model = Witness().fit(bags, y, instance_labels=known)
-    assert np.array_equal(model.decision_function(bags), Witness().fit(bags, y).decision_function(bags))
+        model = Witness(random_state=0).fit(bags, y, instance_labels=known)
+    assert np.array_equal(
+        model.decision_function(bags), Witness(random_state=0).fit(bags, y).decision_function(bags)
+    )
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,7 @@ def test_the_command_uses_them_on_request_only(tmp_path):
     assert "30 instance labels, 15 key" in summary
     assert keys_outrank_companions(model) > 0.95
     summary, model = fit()
-    assert f"Held out:   bag ROC-AUC {model.held_out_auc_:.2f}" in summary
-    assert "Key share:  about 2" in summary
-    blind = Witness(random_state=0).fit(bags, y)
+    assert f"bag ROC-AUC {model.held_out_auc_:.2f}" in summary
+    assert "about 2" in summary
+    blind = milrun.make_method("auto", random_state=0).fit(bags, y)
     assert model.decision_function(bags) == pytest.approx(blind.decision_function(bags), rel=1e-3)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import eigh
+from sklearn.metrics import roc_auc_score
 from sklearn.utils.extmath import randomized_svd
 
 from milrun.data.disk_bags import sampled
@@ -17,13 +18,14 @@ from milrun.numerics.state import State
 
 N_COMPONENTS = 32
 SHORTLISTED_IN_ALL = 16_000
-SHORTEST, LONGEST = 24, 64
+SHORTEST, _LONGEST = 24, 2000
 
 _SAMPLE_VALUES, _SAMPLE_PATCHES, _SAMPLE_SLIDES = 5 * 10**7, 60_000, 1000
 _WIDEST_EXACT, _WIDE_COMPONENTS = 2560, 1024
 _LESION_COLUMNS = 3  # for one class; several share twice as many
 _COMPONENTS_VARIANCE = 8.0  # in sum; every other column has about 1
-_TYPICAL_SHARE = 0.25  # of a shortlist
+_SCREENED_SHARE, _MOST_SCREENED = 0.75, 48  # of a shortlist; the rest are typical
+_TELLING_AUC = 0.8
 _BEST_DIRECTION_TURNS = 3  # it shortlists this many patches for each that another screen does
 _BLOCK_VALUES = 2**18  # fits the processor's cache
 
@@ -33,8 +35,11 @@ class Shortlist(State):
     """A projection, and a rule for which patches to keep.
 
     The columns are principal components, a direction per class along which whole slides differ, the
-    lesion directions, and novelty. The last two kinds are the screens, and are measured from their median
-    in the slide. A shortlist has the patches that the screens rank highest, and some typical ones.
+    lesion directions, and novelty. The last two kinds are the screens. A shortlist has the `n_screened`
+    patches that they rank highest, and typical ones.
+
+    The screens are measured from their median in the slide, unless whole slides tell the classes apart: if
+    most of a slide is key, the rest would then stand out.
     """
 
     centre: np.ndarray
@@ -44,6 +49,9 @@ class Shortlist(State):
     directions: np.ndarray  # (N_FOLDS + 1, n_features, n); the last version is for new slides
     turns: np.ndarray  # each screen's weight
     size: int
+    n_screened: int
+    centres_screens: bool
+    piece: int | None = None  # if set, a slide's patches are scored as bags of this many
 
     @classmethod
     def fit(
@@ -65,6 +73,11 @@ class Shortlist(State):
         means = [mean_direction(centres, column, sample.fold_of) for column in classes]
         lesions = [lesion_directions(sample, column, most) for column in classes]
         turns = [1 if rank else _BEST_DIRECTION_TURNS for each in lesions for rank in range(each.shape[2])]
+        size = int(np.clip(SHORTLISTED_IN_ALL // len(slides), SHORTEST, _LONGEST))
+        by_means = [
+            roc_auc_score(column, np.einsum("ij,ij->i", centres, versions[sample.fold_of, :, 0]))
+            for column, versions in zip(classes, means, strict=True)
+        ]
         shortlist = cls(
             centre=centre,
             scale=scale,
@@ -72,7 +85,9 @@ class Shortlist(State):
             variances=np.maximum(np.append(variances, rest), 1e-3),
             directions=whitening @ np.concatenate([*means, *lesions], axis=2),
             turns=np.array([*turns, 1]),
-            size=int(np.clip(SHORTLISTED_IN_ALL // len(slides), SHORTEST, LONGEST)),
+            size=size,
+            n_screened=min(round(_SCREENED_SHARE * size), _MOST_SCREENED),
+            centres_screens=bool(np.mean(by_means) < _TELLING_AUC),
         )
         return shortlist, fold_of
 
@@ -96,7 +111,10 @@ class Shortlist(State):
         columns[:, -1] = 4 * np.log1p(distance)
         columns[:, :n_components] *= np.sqrt(_COMPONENTS_VARIANCE / self.variances[:-1].sum())
         screens = columns[:, -len(self.turns) :]
-        screens -= np.median(screens, axis=0)
+        if self.centres_screens:
+            screens -= np.median(screens, axis=0)
+        else:
+            screens[:, -1] -= 4 * np.log1p(len(axes))
         return columns
 
     def order(self, columns: np.ndarray) -> np.ndarray:
@@ -105,8 +123,8 @@ class Shortlist(State):
         order = np.lexsort((columns[:, 0], ((ranks + 0.5) / self.turns).min(axis=1)))
         if len(order) <= self.size:
             return order
-        n_typical = int(_TYPICAL_SHARE * self.size)
-        best, rest = np.split(order, [self.size - n_typical])
+        n_typical = self.size - self.n_screened
+        best, rest = np.split(order, [self.n_screened])
         evenly = ((np.arange(n_typical) + 0.5) * len(rest) / n_typical).astype(int)
         typical = np.argsort(columns[rest, 0], kind="stable")[evenly]
         return np.concatenate([best, rest[typical], np.delete(rest, typical)])
@@ -115,13 +133,20 @@ class Shortlist(State):
         for position, version in enumerate(np.broadcast_to(versions, len(bags))):
             yield self.project(read_slide(bags, position), version)
 
-    def shortened(
-        self, bags: Sequence[Any], versions: Any = N_FOLDS
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each bag, the positions of its shortlisted patches and their columns."""
-        for columns in self.projected(bags, versions):
-            kept = self.order(columns)[: self.size]
-            yield kept, columns[kept]
+    def shorten(self, columns: np.ndarray) -> "Shortened":
+        kept = self.order(columns)[: self.size]
+        return Shortened(kept, columns[kept], columns.mean(axis=0))
+
+    def shortened(self, bags: Sequence[Any], versions: Any = N_FOLDS) -> list["Shortened"]:
+        return [self.shorten(columns) for columns in self.projected(bags, versions)]
+
+
+class Shortened(NamedTuple):
+    """The positions of a slide's shortlisted patches, their columns, and the mean of all its patches'."""
+
+    kept: np.ndarray
+    columns: np.ndarray
+    mean: np.ndarray
 
 
 def _draw(slides: Sequence[Any], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

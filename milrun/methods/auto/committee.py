@@ -1,0 +1,87 @@
+"""The members of `auto` together. They regress any (n_bags, k) targets, and know nothing of classes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from milrun.methods.auto.members import Scorer, fit_in_view
+from milrun.methods.auto.trees import AutoTrees, fit_trees
+from milrun.methods.auto.views import AutoView, scalings_for
+from milrun.methods.auto.whole_means import AutoWholeMeans, fit_whole_means
+from milrun.methods.core.blind_folds import BlindFolds
+from milrun.methods.core.packed import PackedBags
+from milrun.methods.witness.geometry import like_word_counts
+from milrun.numerics.state import State
+
+CENTRE_BAGS = 500
+
+
+class Candidate(NamedTuple):
+    """A member, with the scores that the training bags get when their group is held out."""
+
+    kind: str
+    scorer: Scorer | AutoTrees | AutoWholeMeans | None  # None for one that its caller keeps
+    held_out: np.ndarray
+    view: AutoView | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}/{self.view.scaling.name}" if self.view else self.kind
+
+
+@dataclass(eq=False)
+class AutoPanel(State):
+    """The chosen members of one view, or of none, and what their scores are multiplied by."""
+
+    view: AutoView | None
+    scorers: list
+    factors: list[float]
+
+    def __call__(self, bags: PackedBags) -> np.ndarray:
+        measures = self.view.measure(bags) if self.view else bags
+        return np.tensordot(self.factors, [scorer(measures) for scorer in self.scorers], axes=1)
+
+
+def fit_candidates(
+    bags: PackedBags,
+    targets: np.ndarray,
+    blind: BlindFolds,
+    rng: np.random.Generator,
+    *,
+    is_negative: np.ndarray,
+    centre_bags: np.ndarray,
+    n_landmarks: int | None,
+    tries_scalings: bool,
+) -> list[Candidate]:
+    """`is_negative` marks any bags that hold no keys. `centre_bags` centre the kernels between bags."""
+    landmarks, candidates = _landmarks(bags, rng)[:n_landmarks], []
+    for name in scalings_for(bags.points) if tries_scalings else ("as given",):
+        view, measures = AutoView.fit(bags, name, landmarks, blind.groups, is_negative)
+        members = fit_in_view(view, measures, targets, bags.bag_of[landmarks], centre_bags, blind)
+        candidates += [Candidate(*member, view) for member in members]
+        del measures  # the largest arrays of a fit; free them before the next are made
+    if not like_word_counts(bags.points):
+        candidates += [Candidate(*member) for member in fit_trees(bags, targets, blind.groups, rng)]
+    if bags.whole_means is not None:
+        candidates += [
+            Candidate(*member) for member in fit_whole_means(bags, targets, blind.groups, centre_bags)
+        ]
+    return candidates
+
+
+def panels_of(candidates: list[Candidate], factors: np.ndarray) -> list[AutoPanel]:
+    """The members that count, gathered by view. The sum of what the panels give is the stacked score."""
+    panels: dict[AutoView | None, AutoPanel] = {}
+    for candidate, factor in zip(candidates, factors, strict=True):
+        if factor and candidate.scorer:
+            panel = panels.setdefault(candidate.view, AutoPanel(candidate.view, [], []))
+            panel.scorers.append(candidate.scorer)
+            panel.factors.append(float(factor))
+    return list(panels.values())
+
+
+def _landmarks(bags: PackedBags, rng: np.random.Generator) -> np.ndarray:
+    """Distinct instances in random order, each bag being equally likely to give the next one."""
+    order = np.argsort(rng.exponential(bags.sizes[bags.bag_of]))
+    return order[np.sort(np.unique(bags.index[order], return_index=True)[1])]
