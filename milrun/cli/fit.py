@@ -109,7 +109,8 @@ def command(
     check_writable(path, source, replace=force or is_model_file(path))
     if not (out or force) and path.exists() and stored_source_key(path) != source_key(source):
         raise MilrunError(
-            f"{path} holds a model of other data. Name a file with --out, or give --force to replace it."
+            f"{path} holds a model of other data, or of another target. Name a file with --out, or give "
+            "--force to replace it."
         )
     trained = train(source, recipe)
     trust = own_estimator.check_saveable(trained.model, trained.data.bags[:3], str(method)) if is_own else []

@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from milrun.data.disk_bags import DiskBag
 
-# A larger bag is known by its size and by so many evenly spaced instances, so that a slide is not read whole.
-_MOST_COMPARED, _SAMPLED = 256, 32
+# A bag with more instances and more values than these is known by its size and by so many evenly spaced
+# instances, so that a slide is not read whole.
+_MOST_COMPARED, _MOST_VALUES, _SAMPLED = 256, 2**18, 32
 
 
 def fingerprints(bags: Sequence[Any]) -> np.ndarray:
@@ -21,7 +22,7 @@ def fingerprints(bags: Sequence[Any]) -> np.ndarray:
 
 def _fingerprint(bag: Any) -> bytes:
     size = bag.shape[0]
-    if size > _MOST_COMPARED:
+    if size > _MOST_COMPARED and size * bag.shape[1] > _MOST_VALUES:
         rows = np.linspace(0, size - 1, _SAMPLED).astype(np.intp)
         bag = bag.read(rows) if isinstance(bag, DiskBag) else bag[rows]
     # A sum over the non-zero values is the same for a sparse and a dense matrix.
@@ -43,6 +44,12 @@ def _mixed(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     words = bits * ((2 * columns.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15))
     words ^= words >> np.uint64(32)
     return words * np.uint64(0xD6E8FEB86659FD93)
+
+
+def group_prints(groups: Any) -> np.ndarray:
+    """A number for each bag's group, by which a model knows it again without holding its name."""
+    names = (str(group).casefold().encode(errors="replace") for group in groups)
+    return np.array([int.from_bytes(hashlib.sha256(name).digest()[:8]) for name in names], dtype=np.uint64)
 
 
 def with_copies(prints: np.ndarray, groups: Any = None) -> np.ndarray | None:

@@ -144,8 +144,8 @@ def _doubts(questions: list[Question], is_credible: Any) -> Iterator[str]:
 def _notes_on_bags(question: Question, n_given: int, is_seen: np.ndarray) -> Iterator[str]:
     if is_seen.any():
         warnings.warn(
-            f"The model was trained on {is_seen.sum():,} of these {len(is_seen):,} bags, which flatters it. "
-            "Bags that it has not seen give a fairer explanation.",
+            f"The model was trained on {is_seen.sum():,} of these {len(is_seen):,} bags, or on their groups, "
+            "which flatters it. Bags that it has not seen give a fairer explanation.",
             MilrunWarning,
             stacklevel=4,
         )

@@ -22,6 +22,7 @@ from milrun.models.operating_point import OperatingPoint
 from milrun.models.training import Trained, train_model
 
 TASKS = ("instances", "bags")
+_TARGET_OPTIONS = ("label_column", "value_column", "time_column", "labels_file", "classes", "split_file")
 
 
 @dataclass(kw_only=True)
@@ -115,6 +116,7 @@ def train(source: DataSource, recipe: Recipe) -> Trained:
 
 
 def source_key(source: DataSource) -> str:
-    """Tells whether two models were trained on the same file or data set, without giving its place away."""
+    """Tells whether two models were trained on the same data and target, without giving its place away."""
     place = source.name if source.entry else os.path.realpath(source.name)
-    return hashlib.sha256(os.fsencode(f"{place} {source.problem}")).hexdigest()[:16]
+    target = [source.options.get(name) for name in _TARGET_OPTIONS]
+    return hashlib.sha256(os.fsencode(f"{place} {source.problem} {target}")).hexdigest()[:16]

@@ -1,5 +1,6 @@
 """Applying a model to new bags, and holding what it says against their own targets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from milrun.data.bagset import BagSet
 from milrun.data.features.imputation import has_missing
+from milrun.data.groups import group_prints
+from milrun.data.read_options import flag
 from milrun.data.targets.target import Said, Target
 from milrun.errors import MilrunError
 from milrun.evaluation.measures import MEASURES
@@ -17,12 +20,20 @@ from milrun.text import rounded
 
 @dataclass(kw_only=True)
 class Prediction:
-    """`data` has its targets, if any, in the model's terms. `is_seen` marks the model's training bags."""
+    """`data` has its targets, if any, in the model's terms.
+
+    `is_copy` marks the model's training bags, and `is_kin` the other bags of their groups.
+    """
 
     data: BagSet
     target: Target
     said: Said
-    is_seen: np.ndarray
+    is_copy: np.ndarray
+    is_kin: np.ndarray
+
+    @property
+    def is_seen(self) -> np.ndarray:
+        return self.is_copy | self.is_kin
 
     @property
     def sizes(self) -> np.ndarray:
@@ -54,10 +65,8 @@ class Prediction:
         lines = [f"Bags: {len(self.data)}, predicted {self.target.summary(self.said)}"]
         if (is_key := self.target.is_key(self.said.instance_numbers)) is not None:
             lines.append(f"Key instances: {is_key.sum()} of {len(is_key)}")
-        if self.is_seen.any() and not (self.data.y is None and self.data.instance_labels is None):
-            lines.append(
-                f"The model was trained on {self.is_seen.sum()} of these bags, so they are not scored."
-            )
+        if not (self.data.y is None and self.data.instance_labels is None):
+            lines += self._unscored()
         found, noun = self.measures(), "labels" if self.target.names else "targets"
         shown = [
             MEASURES[name] for name in (*self.target.default_measures, "within_bag_auc") if name in found
@@ -73,6 +82,16 @@ class Prediction:
         if of_instances:
             lines.append(f"Against its instance labels: {_listed(of_instances)}")
         return lines
+
+    def _unscored(self) -> Iterator[str]:
+        if count := self.is_copy.sum():
+            yield f"The model was trained on {count} of these bags, so they are not scored."
+        if count := self.is_kin.sum():
+            first = str(np.asarray(self.data.groups)[self.is_kin.argmax()])
+            yield (
+                f"{count} bag(s) are not scored, as the model was trained on others of their group, such as "
+                f"{first!r}. If only the names are the same, give {flag('group_column')} none."
+            )
 
 
 def _listed(figures: dict[str, str]) -> str:
@@ -90,6 +109,9 @@ def predict_bags(model: Any, data: BagSet) -> Prediction:
         )
     target, bags = model.target_, model.inputs_.transform(data.bags)
     said = target.ask_all(model, bags)
+    is_copy, is_kin = model.inputs_.has_seen(bags), np.zeros(len(data), dtype=bool)
+    if data.groups is not None and hasattr(model, "seen_groups_"):
+        is_kin = np.isin(group_prints(data.groups), model.seen_groups_) & ~is_copy
     return Prediction(
-        data=in_models_terms(data, target), target=target, said=said, is_seen=model.inputs_.has_seen(bags)
+        data=in_models_terms(data, target), target=target, said=said, is_copy=is_copy, is_kin=is_kin
     )

@@ -8,7 +8,8 @@ import numpy as np
 from milrun.data.bags import Bags
 from milrun.data.bagset import BagSet
 from milrun.data.features.imputation import Imputer
-from milrun.data.groups import fingerprints, with_copies
+from milrun.data.groups import fingerprints, group_prints, with_copies
+from milrun.data.read_options import remedy
 from milrun.errors import MilrunError
 from milrun.evaluation.splits import derive_seed
 from milrun.experiment.planning.estimators import Method
@@ -64,6 +65,8 @@ def train_model(
         model = UserEstimator(type(model), model.get_params(deep=False), head=target.head)
     model.fit(_able_to_impute(data.bags), y, **({"instance_labels": truth} if truth else {}))
     model.best_params_ = chosen
+    if data.groups is not None:
+        model.seen_groups_ = np.unique(group_prints(data.groups))
     if isinstance(model, UserEstimator) or not target.is_among(["classes"]):
         model.target_ = target  # it knows more than `y` told the model, such as the labels' names
 
@@ -86,9 +89,16 @@ def train_model(
 def _training_part(data: BagSet) -> BagSet:
     """Without the bags that the data marks for testing. Those for validation are trained on."""
     marks = [] if data.folds is None else [str(mark).lower() for mark in data.folds.tolist()]
-    is_training = np.isin(marks, ["train", *VALIDATION_WORDS])
-    if "train" not in marks or is_training.all():
+    if "train" not in marks and "test" not in marks:
         return data
+    is_training = (
+        np.isin(marks, ["train", *VALIDATION_WORDS]) if "train" in marks else np.array(marks) != "test"
+    )
+    if is_training.all():
+        return data
+    if not is_training.any():
+        way_on = remedy("split_column", "none")
+        raise MilrunError(f"{data.name}: all bags are marked for testing. To train on them, use {way_on}.")
     return data.split(np.flatnonzero(is_training), np.flatnonzero(~is_training))[0]
 
 

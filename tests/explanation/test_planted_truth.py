@@ -28,7 +28,7 @@ def model():
     return fitted(two_classes(0))
 
 
-@pytest.mark.parametrize("method", ["witness", "milr", "misvm-instance"])
+@pytest.mark.parametrize("method", ["auto", "milr", "misvm-instance"])
 def test_it_names_the_planted_features_and_kind(method):
     model = fitted(two_classes(0), method)
     with warnings.catch_warnings():

@@ -68,6 +68,39 @@ def test_bags_marked_test_are_not_trained_on_and_training_bags_are_not_scored():
     assert f"labels: {np.mean(bags.label == bags.true_label):.3f}" in shown
 
 
+def test_bags_marked_test_are_left_out_whatever_the_others_are_marked():
+    table(0).assign(split=lambda rows: np.where(rows.bag < 40, "dev", "Test")).to_csv("a.csv", index=False)
+    assert "20 bags that are marked for testing" in run("fit a.csv --method norm")
+    table(0).assign(split="test").to_csv("a.csv", index=False)
+    assert "--split-column none" in run("fit a.csv --method norm", 2)
+    assert "60 bags" in run("fit a.csv --method norm --split-column none")
+
+
+@pytest.mark.parametrize("flags", ["--group-column donor", "--group-pattern ^[^_]+ --ignore-columns donor"])
+def test_other_bags_of_a_training_group_are_not_scored(flags):
+    for seed, name in enumerate(["train.csv", "new.csv"]):
+        rows = table(seed).assign(donor=lambda rows, seed=seed: "d" + (rows.bag // 2 + 20 * seed).astype(str))
+        rows.assign(bag=rows.donor + "_" + rows.bag.astype(str)).to_csv(name, index=False)
+    run(f"fit train.csv --method norm {flags}")
+    shown, bags = run("predict model.milrun new.csv"), pd.read_csv("predictions/bags.csv")
+    is_right = bags.label == bags.true_label
+    assert "20 bag(s) are not scored" in shown and f"labels: {is_right[20:].mean():.3f}" in shown
+    shown = run("predict model.milrun new.csv --group-column none")
+    assert "not scored" not in shown and f"labels: {is_right.mean():.3f}" in shown
+
+
+def test_a_large_training_bag_is_known_in_another_order():
+    rows = table(0, n_bags=1200).assign(bag=lambda rows: rows.bag % 4)
+    model = milrun.fit(rows, **QUICK)
+    assert model.inputs_.has_seen(milrun.read_bags(rows.sort_values("mass")).bags).all()
+
+
+def test_the_default_file_is_not_replaced_by_a_model_of_another_target():
+    table(0).assign(tall=lambda rows: rows.bag // 30).to_csv("a.csv", index=False)
+    run("fit a.csv --method norm --ignore-columns tall")
+    assert "another target" in run("fit a.csv --method norm --label-column tall --ignore-columns label", 2)
+
+
 def test_the_default_file_is_replaced_only_by_a_model_of_the_same_data():
     table(0).to_csv("a.csv", index=False)
     table(1).to_csv("b.csv", index=False)
