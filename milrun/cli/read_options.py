@@ -9,7 +9,15 @@ import click
 
 from milrun.data.read_options import ReadOptions, flag
 
-_REPEATABLE = ("feature_columns", "ignore_columns", "label_column", "labels_file", "classes", "covariates")
+_REPEATABLE = (
+    "feature_columns",
+    "ignore_columns",
+    "categorical_columns",
+    "label_column",
+    "labels_file",
+    "classes",
+    "covariates",
+)
 _WHOLE_NUMBERS = ("header_line", "n_features", "tile")
 _METAVARS = {
     "labels_file": "FILE,...",
@@ -18,6 +26,7 @@ _METAVARS = {
     "label_separator": "MARK",
     "group_pattern": "REGEX",
     "bag_pattern": "REGEX",
+    "cofactor": "NUMBER",
     "mpp": "NUMBER",
     "scanned_mpp": "NUMBER",
 }

@@ -113,7 +113,8 @@ class Bags(list):
         if self.raw is None or steps is self.steps:
             return self
         names = steps.feature_names(self.feature_names)
-        return self.changed(steps.transform(self.raw), steps=steps, feature_names=names)
+        raw = steps.steps[0].adopt(self.raw, self.steps.steps[0]) if steps and self.steps else self.raw
+        return self.changed(steps.transform(raw), raw=raw, steps=steps, feature_names=names)
 
     def split(self, train: Sequence[int] | np.ndarray, test: Sequence[int] | np.ndarray) -> tuple[Self, Self]:
         """Training and test bags, both described by steps that have seen the training bags alone."""

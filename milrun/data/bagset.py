@@ -38,8 +38,8 @@ class BagSet:
     target_kind : "number" if `y` holds numbers, "survival" if it is a structured array with the fields
         `event` and `time`, or None for labels
     covariates : DataFrame with a row per bag, of numbers or words, with gaps; or None
-    annotations : DataFrame with a row per instance, in the bags' order, of the columns that are neither
-        features nor have a role, such as a cell type; or None. No method sees them.
+    annotations : DataFrame with a row per instance, in the bags' order, of the columns that have no role
+        and are no numbers among the features, such as a cell type; or None. No method sees this table.
     encoder : the name that the feature files give to what made them, or None
     label_names : list of str, or None unless bags can have several labels
     bag_ids : (n_bags,) array

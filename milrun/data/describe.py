@@ -71,6 +71,8 @@ def _values(data: BagSet) -> dict[str, str]:
         low, high = min([low, *extremes]), max([high, *extremes])
         with np.errstate(over="ignore", invalid="ignore"):
             total += known.sum(dtype=float)
+    if data.bags.steps.takes == "rows" and data.bags.raw:
+        missing = sum(int(np.isnan(bag).sum()) for bag in data.bags.raw)
     return {
         "Values": f"{low:g} to {high:g}, sum {total:.10g}" if low <= high else "",
         "Missing values": f"{missing}, to be imputed from the training bags" if missing else "",

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from milrun.data.bagset import PER_BAG_FIELDS, PER_INSTANCE_FIELDS, BagSet
+from milrun.data.features.columns import date_hint
 from milrun.data.readers import read_bags
 from milrun.data.targets.several_labels import SeveralLabels
 from milrun.errors import MilrunError
@@ -15,7 +16,7 @@ from milrun.errors import MilrunError
 
 def with_test_file(training: BagSet, path: str, labels_file: str | None, options: dict[str, Any]) -> BagSet:
     """Both files' bags in one set, marked train and test. `options` are those of the training file."""
-    hints = options | {"positive": training.positive_label}
+    hints = options | {"positive": training.positive_label} | date_hint(training.bags.steps)
     # A label table is no hint: if it does not fit, that must be said.
     given = {"labels_file": labels} if (labels := labels_file or options.get("labels_file")) else {}
     expected = None if training.texts else training.feature_names or training.n_features
@@ -71,6 +72,10 @@ def _joined(training: BagSet, test: BagSet) -> BagSet:
         changes["instance_labels"] = unknown + test.instance_labels
     if training.covariates is not None:
         changes["covariates"] = pd.concat([training.covariates, test.covariates], ignore_index=True)
+    both = [training.annotations, test.annotations]
+    changes["annotations"] = (
+        None if any(each is None for each in both) else pd.concat(both, join="inner", ignore_index=True)
+    )
     bags = training.bags.joined(test.bags)
     if sparse.issparse(bags[0]) != sparse.issparse(bags[-1]):
         bags = bags.changed(map(sparse.csr_array, bags), raw=bags.raw and [*map(sparse.csr_array, bags.raw)])

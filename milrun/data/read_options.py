@@ -47,6 +47,10 @@ def _one_or_several(value: Any) -> Any:
     return names[0] if len(names) == 1 else names or None
 
 
+def _with_commas(value: Any) -> Any:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 def _compiles(pattern: str) -> str:
     try:
         re.compile(pattern)
@@ -110,6 +114,9 @@ class ReadOptions(BaseModel):
         None, description="The only columns to use as features; * matches any text."
     )
     ignore_columns: Names | None = Field(None, description="Columns to leave out; * matches any text.")
+    categorical_columns: Names | None = Field(
+        None, description="Columns whose values are categories, such as numbers that are codes."
+    )
     labels_file: NameOrNames = Field(
         None, description="A table with a label per bag, or several that join bags to patients to labels."
     )
@@ -134,19 +141,32 @@ class ReadOptions(BaseModel):
     scanned_mpp: Scale | None = Field(
         None, description="The micrometres per pixel of the slides whose files do not state it."
     )
-    positive: Name | None = Field(
-        None, description="The class whose bags hold the key instances, or the value that marks an event."
+    positive: Annotated[Name, BeforeValidator(_with_commas)] | None = Field(
+        None,
+        description="The class whose bags hold the key instances, or several such as B,D against the rest; "
+        "or the value that marks an event.",
     )
     missing: Literal["refuse", "impute"] = Field(
         "refuse", description="Refuse missing feature values, or fill in the training bags' medians."
     )
     delimiter: str | None = Field(None, description="The character between columns, or 'tab' or 'space'.")
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    date_order: Literal["dmy", "mdy"] | None = Field(
+        None, description="Whether the day or the month comes first in a date such as 03/04/2024."
+    )
     encoding: str | None = Field(None, description="The text encoding, such as cp1250.")
     header_line: int | None = Field(None, ge=1, description="The number of the line with the column names.")
     sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
     variable: Name | None = Field(
-        None, description="The variable with the bags or features in a MATLAB, npz or HDF5 file."
+        None,
+        description="The variable with the bags or features in a MATLAB, npz or HDF5 file; in an AnnData, "
+        "a layer, an entry of obsm, or raw.",
+    )
+    cofactor: float | None = Field(
+        None,
+        ge=0,
+        allow_inf_nan=False,
+        description="The markers in FCS files become arcsinh(x / cofactor); 0 leaves them as they are.",
     )
     instances_in: Literal["rows", "columns"] | None = Field(
         None, description="Whether a stored matrix has an instance per row or per column."

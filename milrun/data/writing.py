@@ -18,14 +18,22 @@ from scipy import sparse
 
 from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
+from milrun.data.features.columns import ColumnCoding, WordColumn
 from milrun.data.labels import recognised_positive
 from milrun.data.read_options import ReadOptions
 from milrun.data.readers import limits
+from milrun.data.readers.arrays import own_columns
 from milrun.data.readers.arrays.npz import NPZ_VERSION
-from milrun.data.readers.assembly.cells import as_text
+from milrun.data.readers.assembly.cells import as_text, is_number
 from milrun.data.readers.assembly.instances import stacked
 from milrun.data.readers.assembly.labelling import UNLABELLED
-from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, LABEL_PREFIX, covariate_roles, label_roles
+from milrun.data.readers.assembly.roles import (
+    CATEGORY_PREFIX,
+    COVARIATE_PREFIX,
+    LABEL_PREFIX,
+    covariate_roles,
+    label_roles,
+)
 from milrun.data.readers.tables.parquet import POSITIVE_KEY
 from milrun.data.readers.tables.roles import (
     POSITION_NAMES,
@@ -71,6 +79,8 @@ def write_bags(data: BagSet, path: str | os.PathLike[str]) -> None:
             f"Cannot write {path}: one file may hold {limits.MAX_VALUES:,} values. Larger data stays in a "
             "file per bag."
         )
+    if suffix == ".arff" and (coding := _coding(data)):
+        data = replace(data, bags=coding.transform(data.bags.raw))
     content = _WRITERS[suffix](data)
     atomic_write(path, gzip.compress(content, compresslevel=6, mtime=0) if compress else content)
 
@@ -98,13 +108,35 @@ def _bag_columns(data: BagSet) -> dict[str, np.ndarray]:
 
 
 def _covariates(data: BagSet) -> dict[str, np.ndarray]:
-    """As texts, of which an empty one is a gap."""
+    """As texts, of which an empty one is a gap. Codes are marked, since they would pass for numbers."""
+    columns = {}
+    for name, cells in () if data.covariates is None else data.covariates.items():
+        texts = ["" if gap else as_text(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
+        are_codes = cells.dtype.kind not in "biuf" and any(map(is_number, texts))
+        columns[CATEGORY_PREFIX * are_codes + str(name)] = np.array(texts)
+    return columns
+
+
+def _coding(data: BagSet) -> ColumnCoding | None:
+    return data.bags.steps.find(ColumnCoding) if data.bags.raw is not None else None
+
+
+def _words_and_dates(data: BagSet) -> dict[str, np.ndarray]:
+    """As they were read, since each split learns its own features from them."""
+    if not (coding := _coding(data)):
+        return {}
+    cells = np.concatenate([bag[:, len(coding.numbers) :] for bag in data.bags.raw]).T
     return {
-        str(name): np.array(
-            ["" if gap else as_text(cell) for cell, gap in zip(cells, cells.isna(), strict=True)]
-        )
-        for name, cells in (() if data.covariates is None else data.covariates.items())
+        CATEGORY_PREFIX * isinstance(column, WordColumn) + column.name: column.written(own)
+        for column, own in zip(coding.coded, cells, strict=True)
     }
+
+
+def _numbers(data: BagSet) -> tuple[Any, list[str] | None]:
+    """The other features, with their gaps; and their names."""
+    if coding := _coding(data):
+        return np.concatenate([bag[:, : len(coding.numbers)] for bag in data.bags.raw]), coding.numbers
+    return stacked(data.bags.as_read), data.feature_names
 
 
 def _instance_columns(data: BagSet) -> dict[str, np.ndarray]:
@@ -135,13 +167,14 @@ def _row_columns(data: BagSet) -> dict[str, np.ndarray]:
 
 
 def _dense(data: BagSet) -> np.ndarray:
-    features = stacked(data.bags.as_read)
+    features = _numbers(data)[0]
     return np.asarray(features.toarray() if sparse.issparse(features) else features, dtype=float)
 
 
 def _feature_names(data: BagSet) -> list[str]:
     """The names, changed only where a reader would take the column for an id or a label."""
-    names = data.feature_names or [f"f{number}" for number in range(1, data.n_features + 1)]
+    numbered = [f"f{number}" for number in range(1, data.n_features + 1)]
+    names = coding.numbers if (coding := _coding(data)) else data.feature_names or numbered
     defaults = ReadOptions.checked({})
     is_coordinate = {"y", "Y"} if {"x", "X"} & set(names) else set()
     clashes = {
@@ -170,7 +203,7 @@ def _delimited(data: BagSet, delimiter: str) -> bytes:
     text = io.StringIO()
     if positive := _positive(data):
         text.write(f"# positive class: {positive}\n")
-    columns = _row_columns(data)
+    columns = _row_columns(data) | _words_and_dates(data)
     writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
     writer.writerow(map(escape_cell, [*columns, *_feature_names(data)]))
     for *cells, row in zip(*(values.tolist() for values in columns.values()), _dense(data), strict=True):
@@ -181,10 +214,24 @@ def _delimited(data: BagSet, delimiter: str) -> bytes:
 def _parquet(data: BagSet) -> bytes:
     from pyarrow import parquet
 
-    columns = _row_columns(data) | dict(zip(_feature_names(data), _dense(data).T, strict=True))
+    columns = _row_columns(data) | _words_and_dates(data)
+    columns |= dict(zip(_feature_names(data), _dense(data).T, strict=True))
     positive = _positive(data)
     buffer = io.BytesIO()
     parquet.write_table(pa.table(columns, metadata={POSITIVE_KEY: positive} if positive else None), buffer)
+    return buffer.getvalue()
+
+
+def _further_columns(data: BagSet) -> bytes:
+    from pyarrow import parquet
+
+    columns: dict[str, Any] = _words_and_dates(data)
+    for name, cells in () if data.annotations is None else data.annotations.items():
+        if not {name, f"{CATEGORY_PREFIX}{name}"} & columns.keys():
+            columns[f"{own_columns.ANNOTATION_PREFIX}{name}"] = cells
+    buffer = io.BytesIO()
+    if columns:
+        parquet.write_table(pa.table({"row": np.arange(data.n_instances), **columns}), buffer)
     return buffer.getvalue()
 
 
@@ -211,14 +258,16 @@ def _npz(data: BagSet) -> bytes:
         for name, values in columns.items()
         if not covariate_roles([name])
     }
-    features = stacked(data.bags.as_read)
+    if further := _further_columns(data):
+        new[own_columns.VARIABLE] = np.frombuffer(further, np.uint8)
+    features, names = _numbers(data)
     if sparse.issparse(features):
         arrays |= {part: getattr(features, part) for part in ("data", "indices", "indptr", "shape")}
         arrays["format"] = b"csr"
     else:
         arrays["features"] = features
     for name, value in (
-        ("feature_names", data.feature_names),
+        ("feature_names", names),
         ("positive", _positive(data)),
         ("encoder", data.encoder),
     ):

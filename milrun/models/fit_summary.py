@@ -7,6 +7,8 @@ import numpy as np
 
 from milrun.models.training import Trained
 
+_OF_COLUMNS = ("Matrix", "Transform", "Numbers", "Categories", "Dates")
+
 
 def fit_summary(trained: Trained, fixed: Mapping[str, Any]) -> list[str]:
     model, data = trained.model, trained.data
@@ -15,6 +17,8 @@ def fit_summary(trained: Trained, fixed: Mapping[str, Any]) -> list[str]:
         "Trained on": f"{len(data)} bags, {data.n_instances} instances, {data.n_features} features",
         "Bags left out": data.details.get("Bags left out", ""),
         "Features": str(data.extractor or ""),
+        **{heading: data.details.get(heading, "") for heading in _OF_COLUMNS},
+        "Not used": data.details.get("Left out", ""),
         "Covariates": "" if data.covariates is None else ", ".join(data.covariates),
         **model.target_.describe(np.asarray(data.y)),
         "Fixed": _listed(fixed),

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from milrun.data.features import images, texts  # noqa: F401  (they define states)
+from milrun.data.features import columns, images, texts  # noqa: F401  (they define states)
 from milrun.errors import MilrunError
 from milrun.experiment.planning.user_estimator import UserEstimator
 from milrun.methods.core.calibrated import Calibrated

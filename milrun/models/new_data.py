@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from milrun.data.bagset import BagSet
+from milrun.data.features.columns import date_hint
 from milrun.data.features.images import ImageFeatures
 from milrun.data.features.texts import TextFeatures, with_features
 from milrun.data.read_options import FILE_OPTIONS, as_list, flag
@@ -18,7 +19,7 @@ from milrun.models.prediction_files import Origin, patch_facts
 _FEATURE_CHOICES = ("feature_columns", "ignore_columns")
 _ROLES = ("bag", "instance", "label", "instance_label", "text", "image", "value", "time", "event", "censored")
 _COLUMNS = [f"{role}_column" for role in (*_ROLES, "group")]
-_AS_GIVEN = ("missing", "label_separator", "bag_pattern", "group_pattern", "positive")
+_AS_GIVEN = ("missing", "label_separator", "bag_pattern", "group_pattern", "positive", "variable", "cofactor")
 
 
 def remembered_options(model: Any) -> dict[str, Any]:
@@ -29,6 +30,7 @@ def remembered_options(model: Any) -> dict[str, Any]:
         # A column's number says nothing about another file.
         if key in trained_with and not any(name.isdecimal() for name in as_list(trained_with[key])):
             options[key] = trained_with[key]
+    options |= date_hint(model.inputs_.steps)
     if coding := model.inputs_.covariates:
         options["covariates"] = coding.names
     return options if model.pos_label_ is None else options | {"positive": str(model.pos_label_)}

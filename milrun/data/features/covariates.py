@@ -68,7 +68,7 @@ class Covariate(State):
 
 def _words(column: Any) -> Any:
     def plain(value: Any) -> str:
-        return f"{value:g}" if isinstance(value, float) else str(value).strip().casefold()
+        return f"{value:.15g}" if isinstance(value, float) else str(value).strip().casefold()
 
     return column.astype(object).map(plain)
 

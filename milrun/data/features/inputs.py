@@ -51,6 +51,8 @@ class Inputs(State):
             bags = _reordered(bags, self.feature_names)
         if self.steps and self.steps.takes == bags.steps.takes:
             bags = bags.through(self.steps)
+        elif bags.feature_names and self.feature_names and bags.steps.takes == "rows":
+            bags = _reordered(bags.changed(raw=None, steps=Chain()), self.feature_names)
         matrices = _matrices(bags, self.feature_names or column_names(next(iter(bags), None)))
         if (width := matrices[0].shape[1]) != self.n_features:
             raise MilrunError(f"The bags have {width} features, but {title} was fitted on {self.n_features}.")

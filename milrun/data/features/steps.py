@@ -27,6 +27,10 @@ class Step(State):
         """A matrix for each bag."""
         raise NotImplementedError
 
+    def adopt(self, bags: Sequence[Any], read_for: "Step") -> Sequence[Any]:
+        """Bags that were read for another step of its kind, as this one takes them."""
+        return bags
+
     def feature_names(self, before: list[str] | None) -> list[str] | None:
         return before
 

@@ -16,9 +16,11 @@ from milrun.data.features.imputation import Imputer, has_missing
 from milrun.data.read_options import ReadOptions, as_list
 from milrun.data.readers.arrays.memory import add_arguments, frame_table, is_data_frame, read_matrices
 from milrun.data.readers.assembly.bags import assemble
-from milrun.data.readers.assembly.choosing import choose_bags
+from milrun.data.readers.assembly.choosing import choose_bags, pool_positives
 from milrun.data.readers.assembly.grouping import apply_patterns
 from milrun.data.readers.assembly.roles import has_labels
+from milrun.data.readers.cytometry.cells import read_anndata
+from milrun.data.readers.cytometry.h5ad import is_anndata
 from milrun.data.readers.files import read_file
 from milrun.data.readers.folders.bag_files import uncompressed
 from milrun.data.readers.folders.folder import read_folder
@@ -48,7 +50,7 @@ def read_bags(
 
     Parameters
     ----------
-    source : path, DataFrame, list or dict of (n_instances, n_features) matrices, or 3-D array
+    source : path, DataFrame, AnnData, list or dict of (n_instances, n_features) matrices, or 3-D array
     y, groups : a value per bag, or a dict by bag id; for a source that lacks them.
         A 0/1 matrix `y`, with a column for each label, gives the bags several labels. Fractions are a target
         that is a number, as is any `y` with `value_column="y"`. Survival is as in scikit-survival.
@@ -67,7 +69,13 @@ def read_bags(
     <BagSet data: 2 bags, 3 instances, 2 features>
     """
     path = Path(os.path.expanduser(source)) if isinstance(source, str | os.PathLike) else None
-    name = str(path) if path else "DataFrame" if is_data_frame(source) else "data"
+    name = (
+        str(path)
+        if path
+        else type(source).__name__
+        if is_data_frame(source) or is_anndata(source)
+        else "data"
+    )
     is_frame = is_data_frame(options.get("covariates")) or isinstance(options.get("covariates"), Mapping)
     arguments = {"y": y, "groups": groups, "instance_labels": instance_labels}
     arguments["covariates"] = options.pop("covariates") if is_frame else None
@@ -102,10 +110,13 @@ def _read(
     label_tables = label_files(request, folder)
     is_target_elsewhere = label_tables or arguments["y"] is not None
     own = replace(request, labelled=False, strict=False) if is_target_elsewhere else request
-    if path is None and not is_data_frame(source):
+    has_columns = path is not None or is_data_frame(source) or is_anndata(source)
+    if not has_columns:
         instances = read_matrices(source, bag_ids, own)
     elif bag_ids is not None:
         raise request.error("bag_ids is for a list of matrices. Name the column of ids with bag_column.")
+    elif is_anndata(source):
+        instances = read_anndata(source, own)
     elif path is None and request.options.image_column:
         instances = read_image_table(frame_table(source, own), Path(), own)
     elif path is None:
@@ -123,9 +134,10 @@ def _read(
         instances = add_label_tables(instances, label_tables, request)
     if splits := split_file(request, folder):
         instances = add_split_table(instances, splits, request)
-    if path is None and not is_data_frame(source) and not has_labels(instances.columns):
+    if not has_columns and not has_labels(instances.columns):
         request = replace(request, labelled=False)
     instances = choose_bags(instances, request)
+    request = pool_positives(instances, request)
     data = assemble(instances, request)
     refuse_unnamed_groups(instances, request)
     return data

@@ -1,4 +1,4 @@
-"""Telling a file's layout from its content. The extension decides nothing."""
+"""Telling a file's layout from its content. The extension only tells pictures and cells."""
 
 import re
 from dataclasses import replace
@@ -10,6 +10,7 @@ from milrun.data.readers.arrays.containers import Container, read_container
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.content import File, file_content
+from milrun.data.readers.cytometry.cells import CELL_SUFFIXES, holds_cells, read_cell_files
 from milrun.data.readers.folders.array_bags import ArrayBag, array_bag, is_one_bag
 from milrun.data.readers.folders.bag_files import is_one_bags_table, join_bag_files, uncompressed
 from milrun.data.readers.folders.bag_groups import read_bag_groups
@@ -38,10 +39,14 @@ _POSITIVE_COMMENT = re.compile(rb"[#%] positive class: (.+)\n")
 def read_file(path: Path, request: Request) -> Instances:
     if path.suffix.lower() in IMAGE_SUFFIXES | SLIDE_SUFFIXES and path.is_file():
         return read_image_bags([[path]], Column.of("the file's name", [path.stem]), request)
+    if path.suffix.lower() in CELL_SUFFIXES:  # which are not read whole
+        return _cells(path, request)
     if request.options.image_column:
         return read_image_table(any_table(file_content(path, request), request), path.parent, request)
-    # Only what was parsed is kept, so that a large table's features can take the place of its text.
-    parsed = _parsed(File.read(path, request), request)
+    if holds_cells(file := File.read(path, request)):
+        return _cells(path, request)
+    parsed = _parsed(file, request)
+    del file  # so that a large table's features can take the place of its text
     if isinstance(parsed, Container):
         if instances := read_bag_groups(parsed, path, request):
             return instances
@@ -57,6 +62,10 @@ def read_file(path: Path, request: Request) -> Instances:
         return read_table(parsed, request)
     request.warn("has no column of bag ids, so it is read as one bag.")
     return _one_bag(parsed, path, request)
+
+
+def _cells(path: Path, request: Request) -> Instances:
+    return read_cell_files([path], Column.of("the file's name", [uncompressed(path).stem]), None, request)
 
 
 def _parsed(file: File, request: Request) -> Instances | Table | Container:

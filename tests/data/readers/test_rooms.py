@@ -12,7 +12,8 @@ from milrun.data.readers.assembly.instances import Instances
 from tests.conftest import ROOT
 
 MAY_IMPORT = {
-    "folders": {"arrays", "tables", "assembly"},
+    "folders": {"cytometry", "arrays", "tables", "assembly"},
+    "cytometry": {"arrays", "tables", "assembly"},
     "arrays": {"tables", "assembly"},
     "text": {"tables", "assembly"},
     "tables": {"assembly"},

@@ -70,6 +70,8 @@ def read(file: File, request: Request) -> Container | None:
 
 def read_container(container: Container, request: Request) -> Instances:
     kind, values = container
+    if "variable" in request.hints and not Variables(values, request).given("variable"):
+        request = request.with_options(variable=None)
     is_matlab = kind.startswith("MATLAB")
     if not is_matlab:
         values = _without_batch_axes(values)

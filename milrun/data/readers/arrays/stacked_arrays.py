@@ -4,10 +4,11 @@ import numpy as np
 
 from milrun.data.read_options import remedy
 from milrun.data.readers.arrays.label_arrays import label_columns
+from milrun.data.readers.arrays.own_columns import with_own_columns
 from milrun.data.readers.arrays.variables import Variables, as_vector, column, is_matrix, title
 from milrun.data.readers.assembly.cells import Column, as_text, typed
 from milrun.data.readers.assembly.instances import Instances, as_matrix, numbered
-from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, MEASURED_ROLES, label_roles
+from milrun.data.readers.assembly.roles import CATEGORY_PREFIX, COVARIATE_PREFIX, MEASURED_ROLES, label_roles
 from milrun.data.readers.request import quoted
 
 
@@ -43,7 +44,7 @@ def read_stacked(variables: Variables, name: str) -> Instances:
         name,
         ids_per_instance=variables.vector("bag", (len(bags), len(bags.texts)), name) is not None,
     )
-    return instances
+    return with_own_columns(instances, variables)
 
 
 def _bag_column(variables: Variables, features: str, counts: tuple[int, ...]) -> Column:
@@ -123,7 +124,8 @@ def _own_covariates(variables: Variables, bags: Column) -> dict[str, Column]:
     if names is None or cells is None or np.shape(cells) != (len(bags.texts), np.size(names)):
         return {}
     table = dict(zip(map(str, np.ravel(names)), np.transpose(cells), strict=True))
-    chosen = variables.request.options.covariates or list(table)
+    marked = {name.removeprefix(CATEGORY_PREFIX): name for name in table}
+    chosen = [marked.get(name, name) for name in variables.request.options.covariates or table]
     if table.keys() >= set(chosen):
         variables.request.use("covariates")
     return {

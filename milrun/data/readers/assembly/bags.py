@@ -10,6 +10,7 @@ from milrun.data.bagset import BagSet
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import name_key, typed
+from milrun.data.readers.assembly.coding import with_coded_columns
 from milrun.data.readers.assembly.features import check_suits_model, check_values, choose_features
 from milrun.data.readers.assembly.instances import Instances, KeptBags
 from milrun.data.readers.assembly.label_sets import has_label_sets, read_label_sets
@@ -21,6 +22,7 @@ from milrun.data.readers.assembly.roles import (
     MEASURED_ROLES,
     ROLES,
     SPLIT_WORDS,
+    categorical_features,
     has_labels,
 )
 from milrun.data.readers.request import Request, quoted
@@ -38,6 +40,8 @@ def assemble(instances: Instances, request: Request) -> BagSet:
     if has_labels(instances.columns) and not is_multi_label and "value" not in instances.columns:
         request.use("positive")
     request.use("missing")
+    if request.options.categorical_columns and not categorical_features(request):
+        request.use("categorical_columns")
     request.refuse_unused()
     check_values(instances, request)
     columns, bags = instances.columns, instances.columns["bag"]
@@ -66,6 +70,7 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         label_names=labels.names,
         target_kind=labels.kind,
         covariates=read_covariates(instances, request),
+        annotations=_annotations(instances, order),
         encoder=instances.encoder,
         bag_ids=np.array(bags.texts),
         instance_labels=by_bag(labels.instance_labels),
@@ -83,12 +88,21 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         details=request.details,
     )
     refuse_leaking_covariates(data, request)
-    if not instances.is_raw_text:
+    if data.n_features:
         refuse_lone_positions(data, instances, request)
         data = without_leaks(data, instances, request)
+    if instances.coded:
+        data = with_coded_columns(data, by_bag(instances.coded_cells), instances, request)
+    if not instances.is_raw_text:
         check_suits_model(data, instances, request)
     _refuse_doubtful_ids(instances, request)
     return data
+
+
+def _annotations(instances: Instances, order: Any) -> Any:
+    if (table := instances.annotations) is None:
+        return None
+    return (table if isinstance(order, slice) else table.take(order)).to_pandas(strings_to_categorical=True)
 
 
 def _patch_sizes(instances: Instances) -> np.ndarray | None:

@@ -40,6 +40,33 @@ def choose_bags(instances: Instances, request: Request) -> Instances:
     return instances
 
 
+def pool_positives(instances: Instances, request: Request) -> Request:
+    """`positive` may list several classes. They become one, such as `B or D`, and the rest `other`."""
+    given, options = request.options.positive or "", request.options
+    wanted = [name.strip() for name in re.split(",| or ", given)]
+    if len(wanted) < 2 or "label" not in instances.columns or options.label_separator:
+        return request
+    column = instances.columns["label"].as_labels()
+    keys, wanted_keys = list(map(label_key, column.texts)), list(map(label_key, wanted))
+    if label_key(given) in keys:
+        return request
+    absent = [name for name, key in zip(wanted, wanted_keys, strict=True) if key not in keys]
+    if absent and request.strict:
+        known = abridged(sorted(column.texts), most=25)
+        raise request.error(
+            f"no bag has the class {quoted(absent[0])}. The classes are: {known}.", column.title
+        )
+    pooled = " or ".join(wanted)
+    names = [
+        pooled if key in wanted_keys else text and "other"
+        for key, text in zip(keys, column.texts, strict=True)
+    ]
+    others = sorted(text for text, name in zip(column.texts, names, strict=True) if name == "other")
+    request.note("Pooled", f"{abridged(others, most=25) or 'no classes'} as 'other'")
+    instances.columns["label"] = column.renamed(names)
+    return request.with_options(positive=pooled)
+
+
 def leave_out_bags(unwanted: np.ndarray, reason: str, instances: Instances, request: Request) -> Instances:
     if unwanted.all():
         raise request.error(f"no bag is left, once those {reason} are left out.")

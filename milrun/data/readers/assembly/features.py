@@ -48,7 +48,7 @@ def choose_features(instances: Instances, request: Request) -> Instances:
     stated, width = request.use("n_features"), instances.features.shape[1]
     if instances.references is None:
         instances = _selected(instances, request)
-    if not (count := instances.features.shape[1]):
+    if not ((count := instances.features.shape[1]) or instances.coded):
         raise request.error("there are no features.")
     if stated not in (None, width):
         _check_count(count, stated, f"{remedy('n_features', stated)} says", request)

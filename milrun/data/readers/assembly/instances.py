@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from milrun.data.features.columns import DateColumn, WordColumn
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.request import Request, quoted
@@ -50,6 +51,8 @@ class Instances:
     extractor : what turned images into the features
     encoder : the name that the feature files give to what made them
     facts : columns without a role that have one value for each bag, by name
+    coded, coded_cells : the columns of words and dates, and their (n_instances, n_columns) values
+    annotations : an Arrow table of what else is known of each instance
     are_individuals : whether a table has shown that the bags are patients, and so need no groups
     is_final : whether the features are passed on even if one is a copy of the label
     """
@@ -72,10 +75,13 @@ class Instances:
     encoder: str | None = None
     facts: dict[str, Column] = field(default_factory=dict)
     are_individuals: bool = False
+    coded: list[WordColumn | DateColumn] = field(default_factory=list)
+    coded_cells: np.ndarray | None = None
+    annotations: Any = None
 
     @property
     def is_raw_text(self) -> bool:
-        return self.texts is not None and not self.features.shape[1]
+        return self.texts is not None and not (self.features.shape[1] or self.coded)
 
     def where(self, column: Column, at: int | str) -> tuple[str, ...]:
         """The place of a column's cell, given by its row or as the first with a text."""
@@ -92,7 +98,7 @@ class Instances:
                 isinstance(value, dict) and value and all(isinstance(each, Column) for each in value.values())
             ):
                 changes[name] = {key: column.taken(rows).compacted() for key, column in value.items()}
-        return replace(self, **changes)
+        return replace(self, annotations=self.annotations and self.annotations.take(rows), **changes)
 
     def of_bags(self, is_kept: np.ndarray) -> Self:
         changes: dict[str, Any] = {

@@ -10,7 +10,12 @@ from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column, label_key, name_key
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import Labels, add_instance_truth, of_each_bag
-from milrun.data.readers.assembly.roles import COVARIATE_PREFIX, covariate_roles
+from milrun.data.readers.assembly.roles import (
+    CATEGORY_PREFIX,
+    COVARIATE_PREFIX,
+    covariate_roles,
+    is_categorical,
+)
 from milrun.data.readers.request import Request, quoted
 from milrun.data.targets.survival import survival_array
 
@@ -129,13 +134,14 @@ def read_covariates(instances: Instances, request: Request) -> Any:
 
     frame = {}
     for role in roles:
-        column = instances.columns[role].without_placeholders()
+        column, name = instances.columns[role].without_placeholders(), role.removeprefix(COVARIATE_PREFIX)
         n_numbers = sum(not np.isnan(_parsed(text)) for text in column.texts)
         # Among a few numbers, `4a` is one more category. Among many, `90+` would make each age a word.
-        if n_numbers > _MOST_CODES or n_numbers == len(set(column.texts) - {""}):
+        are_numbers = n_numbers > _MOST_CODES or n_numbers == len(set(column.texts) - {""})
+        if are_numbers and not is_categorical(name, request):
             values = pd.Series(_numbers(column, "covariate", instances, request, ", or leave the cell empty"))
         else:
             texts = of_each_bag(column.as_labels(), "covariate", instances, request)
             values = pd.Series([text or None for text in texts.tolist()], dtype=object)
-        frame[role.removeprefix(COVARIATE_PREFIX)] = values
+        frame[name.removeprefix(CATEGORY_PREFIX)] = values
     return pd.DataFrame(frame)

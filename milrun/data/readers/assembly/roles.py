@@ -28,6 +28,8 @@ ROLES = {
 # With several labels per bag, the 0/1 column of the label NAME has the role "label:NAME".
 LABEL_PREFIX = "label:"
 COVARIATE_PREFIX = "covariate:"
+# How milrun writes the name of a column of words, so that it is read as one whatever its values.
+CATEGORY_PREFIX = "category:"
 # A target that is a number or a survival time has some of these.
 MEASURED_ROLES = frozenset({"value", "time", "event", "censored"})
 SPLIT_WORDS = {
@@ -88,6 +90,28 @@ def locate(wanted: str, names: Sequence[str] | None, width: int) -> list[int]:
         first, last = int(span[1]), int(span[2] or span[1])
         return list(range(first - 1, last)) if 1 <= first <= last <= width else []
     return []
+
+
+def is_categorical(name: str, request: Request) -> bool:
+    stated = request.options.categorical_columns or []
+    return name.startswith(CATEGORY_PREFIX) or any(locate(each, [name], 0) for each in stated)
+
+
+def categorical_features(request: Request) -> list[str]:
+    """The entries of `categorical_columns` that name no covariate, which may be in another table."""
+    covariates = request.options.covariates or []
+    return [
+        name
+        for name in request.options.categorical_columns or []
+        if "*" in name or not locate(name, covariates, 0)
+    ]
+
+
+def either_flag(name: str) -> str:
+    return (
+        f"Leave it out with {remedy('ignore_columns', name)} or, if it describes the instances and will be "
+        f"known for new ones, use {remedy('categorical_columns', name)}."
+    )
 
 
 def select(option: str, names: Sequence[str] | None, width: int, request: Request) -> list[int]:

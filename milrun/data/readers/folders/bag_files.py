@@ -14,6 +14,7 @@ from milrun.data.readers.content import file_content
 from milrun.data.readers.folders.array_bags import ArrayBag, array_bag, join_array_bags
 from milrun.data.readers.folders.outlines import outline
 from milrun.data.readers.request import Request
+from milrun.data.readers.tables.coded_columns import expected_columns
 from milrun.data.readers.tables.header_table import chosen_features, read_header_table, table_instances
 from milrun.data.readers.tables.opening import any_table
 from milrun.data.readers.tables.roles import USUAL_NAMES, is_index, possible_roles
@@ -29,7 +30,7 @@ def is_one_bags_table(table: Table, request: Request) -> bool:
     """Whether a table to predict has the model's features and no column that could name bags."""
     if request.labelled or request.options.bag_column or not (table.names and request.expected_names):
         return False
-    features = {name.casefold() for name in request.expected_names}
+    features = {name.casefold() for name in expected_columns(table.names, request)}
     others = [name for name in table.names if name.casefold() not in features]
     of_instances = {"instance", "instance_label"}
     return all(

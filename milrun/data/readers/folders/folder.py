@@ -17,6 +17,7 @@ from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import target_roles
 from milrun.data.readers.content import natural_order
+from milrun.data.readers.cytometry.cells import CELL_SUFFIXES, read_cell_files
 from milrun.data.readers.folders.array_bags import ArrayBag
 from milrun.data.readers.folders.bag_files import join_bag_files, open_bag_file, uncompressed
 from milrun.data.readers.folders.images import read_image_bags
@@ -31,7 +32,7 @@ from milrun.data.readers.tables.header import part_named
 from milrun.data.readers.tables.label_table import label_files, split_file
 from milrun.data.readers.tables.opening import PICKLE_REFUSAL
 
-_ARRAY_SUFFIXES = {".npy", ".npz", ".h5", ".hdf5", ".hdf", ".mat", ".pt", ".pth"}
+_ARRAY_SUFFIXES = {".npy", ".npz", ".h5", ".hdf5", ".hdf", ".mat", ".pt", ".pth", *CELL_SUFFIXES}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".tab", ".dat", ".parquet", ".xlsx"}
 _IMAGE_SUFFIXES = IMAGE_SUFFIXES | SLIDE_SUFFIXES
 _PICKLE_SUFFIXES = {".pkl", ".pickle"}
@@ -92,7 +93,11 @@ def read_folder(folder: Path, request: Request) -> tuple[Instances, Path | None]
         listing.others += at_top  # lists of the bags that lie in the subfolders
         tables = [path for path in tables if path.parent != folder]
     roles = label_arrays(listing.arrays, folder)
-    if files := [path for path in listing.arrays if path not in roles] or tables:
+    if places := [path for path in listing.arrays if uncompressed(path).suffix.lower() in CELL_SUFFIXES]:
+        listing.others += [path for path in listing.arrays + tables if path not in places]
+        ids = _ids(places, [uncompressed(path).stem for path in places], folder, request)
+        instances = read_cell_files(places, ids, folder, request)
+    elif files := [path for path in listing.arrays if path not in roles] or tables:
         places = without_repeats(files, folder, request)
         listing.others += sorted(set(files) - set(places)) + (tables if listing.arrays else [])
         opened: list[Any] = [open_bag_file(path, request) for path in places]
@@ -122,7 +127,8 @@ def read_folder(folder: Path, request: Request) -> tuple[Instances, Path | None]
         raise request.error(PICKLE_REFUSAL, pickles[0].name)
     else:
         raise request.error(
-            "this folder has no feature files (npy, npz, HDF5, PyTorch, MATLAB or tables) and no images."
+            "this folder has no feature files (npy, npz, HDF5, PyTorch, MATLAB, FCS, h5ad or tables) "
+            "and no images."
             + "".join(f" milrun does not read files such as {path.name}." for path in listing.others[:1])
         )
     if listing.others:

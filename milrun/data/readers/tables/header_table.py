@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,15 @@ from milrun.data.readers.assembly.cells import Column, is_number, name_key, whol
 from milrun.data.readers.assembly.features import match_names
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import per_bag
-from milrun.data.readers.assembly.roles import ROLES, has_labels, names_hint, select
+from milrun.data.readers.assembly.roles import CATEGORY_PREFIX, ROLES, has_labels, names_hint, select
 from milrun.data.readers.request import Request, quoted
+from milrun.data.readers.tables.annotations import annotations
+from milrun.data.readers.tables.coded_columns import (
+    SortedColumns,
+    expected_columns,
+    sort_columns,
+    stated_categories,
+)
 from milrun.data.readers.tables.lookalikes import other_labels, position_columns
 from milrun.data.readers.tables.numbers import feature_matrix, kind_of, role_column
 from milrun.data.readers.tables.parts import with_fold_column
@@ -34,6 +42,7 @@ from milrun.data.readers.tables.roles import (
     wants_label,
 )
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.words import kinds_of_instance
 
 _MAY_MEASURE = ("segment", "patch", "tile")
 # What read.csv and readr call the nameless column of row numbers, which is then saved again; and people.
@@ -52,8 +61,8 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
     reserved = set(ignored)
     if not request.options.text_column:
         reserved |= set(select("feature_columns", names, len(names), request))
-    if request.expected_names and not request.options.text_column:
-        expected = {name.casefold() for name in request.expected_names}
+        reserved |= set(stated_categories(names, request))
+        expected = {name.casefold() for name in expected_columns(names, request)}
         reserved |= {index for index, name in enumerate(names) if name.casefold() in expected}
     roles = position_columns(table, reserved | set(roles.values())) | roles
     roles = _bag_above_instance(table, roles, reserved) | roles
@@ -62,11 +71,12 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
             at for role, at in roles.items() if role.startswith("bag") and id_kind(names[at]) == "person"
         ]
         roles |= dict(zip(["group"], parts, strict=False))
-    roles = named_roles(names, roles, ROLES, reserved, request)
+    roles = named_roles(names, roles, ["bag"], reserved, request)
     if "bag" not in roles:
         raise request.error(
             f"found no column of bag ids. Name it with {remedy('bag_column')}. {names_hint(names)}"
         )
+    roles = named_roles(names, roles, ROLES, reserved | kinds_of_instance(table, roles["bag"]), request)
     if request.labelled and not has_labels(roles):
         raise request.error(
             f"found no column of bag labels. {name_the_target()} It may be in a second table: "
@@ -75,20 +85,24 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
     drop_unlikely_split(table, roles, request)
     _drop_unlikely_instance(table, roles, request)
     table = _without_margins(table, roles, request)
-    features = [] if request.options.text_column else _feature_columns(table, roles, ignored, request)
-    instances = table_instances(table, roles, features, request)
+    columns = (
+        SortedColumns() if request.options.text_column else sorted_features(table, roles, ignored, request)
+    )
+    instances = columns.added_to(table_instances(table, roles, columns.numbers, request, columns.positions))
     return replace(instances, labels_may_vary=roles.get("label") == roles.get("instance_label"))
 
 
-def table_instances(table: Table, roles: dict[str, int], features: list[int], request: Request) -> Instances:
-    """The instances of any table whose columns have been assigned."""
+def table_instances(
+    table: Table, roles: dict[str, int], features: list[int], request: Request, coded: Sequence[int] = ()
+) -> Instances:
+    """The instances of any table whose columns have been assigned. Words and dates are added afterwards."""
     if not len(table):
         raise request.error("there are no rows of data.")
     if "text" in roles and request.options.text_column:
         features = []
         if others := [table.title(i) for i in range(len(table.columns)) if i not in roles.values()]:
             request.note("Left out", f"{abridged(others)} (the features come from the text)")
-    elif not features and "text" not in roles:
+    elif not (features or coded) and "text" not in roles:
         if POSITION_NAMES[0] in roles:
             raise request.error("holds the coordinates of patches, but no features.")
         raise request.error(
@@ -96,10 +110,16 @@ def table_instances(table: Table, roles: dict[str, int], features: list[int], re
         )
     elif not (request.options.feature_columns or request.expected_names):
         features = _without_other_labels(table, roles, features, request)
+    for name, count in Counter(map(table.reference, [*features, *coded])).most_common(1):
+        if count > 1:
+            raise request.error(f"two columns are called {quoted(name)}. Rename one.")
+    return assigned_instances(table, roles, features, request)
+
+
+def assigned_instances(
+    table: Table, roles: dict[str, int], features: list[int], request: Request
+) -> Instances:
     references = [table.reference(index) for index in features]
-    if len(set(references)) < len(references):
-        twice = next(name for name, count in Counter(references).items() if count > 1)
-        raise request.error(f"two columns are called {quoted(twice)}. Rename one.")
     check_shared_columns(table, roles, request)
     columns = {
         role: role_column(table, index, role, request)
@@ -116,6 +136,7 @@ def table_instances(table: Table, roles: dict[str, int], features: list[int], re
         references=references,
         positive=table.positive,
         facts=_facts(table, roles, set(features), request),
+        annotations=annotations(table, {*roles.values(), *features}),
     )
     if "text" in roles:
         request.details["Text from"] = table.title(roles["text"])
@@ -161,7 +182,7 @@ def _without_other_labels(
 
 
 def leave_out(titles: list[str], reason: str, request: Request) -> None:
-    request.note("Left out", f"{abridged(titles)} ({reason})")
+    request.note("Left out", f"{abridged(titles, most=20)} ({reason})")
     request.warn(
         f"left out {abridged(titles)} ({reason}). To choose the columns yourself, use "
         f"{remedy('ignore_columns')} or {remedy('feature_columns')}."
@@ -178,7 +199,9 @@ def chosen_features(table: Table, free: list[int], request: Request) -> list[int
     ignored = set(select("ignore_columns", table.names, width, request))
     free = [index for index in free if index not in ignored]
     if request.expected_names and table.names:
-        return [free[position] for position in match_names([table.reference(i) for i in free], request)]
+        names = [table.reference(index).removeprefix(CATEGORY_PREFIX) for index in free]
+        needed = replace(request, expected_names=expected_columns(names, request))
+        return [free[position] for position in match_names(names, needed)]
     return free
 
 
@@ -240,24 +263,28 @@ def _holds_row_numbers(table: Table, index: int) -> bool:
     return len(numbers) == len(table) > 3 and numbers[0] > 0 and numbers == sorted(numbers)
 
 
-def _feature_columns(table: Table, roles: dict[str, int], ignored: set[int], request: Request) -> list[int]:
+def sorted_features(
+    table: Table, roles: dict[str, int], ignored: set[int], request: Request
+) -> SortedColumns:
     names = table.names or []
     taken = set(roles.values())
     free = [index for index in range(len(names)) if index not in taken]
     if request.options.feature_columns or request.expected_names:
-        return chosen_features(table, free, request)
+        return sort_columns(table, roles, chosen_features(table, free, request), request)
     left_out: dict[str, list[str]] = {}
-    features = []
+    features, stated = [], stated_categories(names, request)
     for index in free:
         name = names[index]
         if index in ignored:
             request.note("Left out", table.title(index))
+        elif index in stated:
+            features.append(index)
         elif _holds_row_numbers(table, index):
             if not table.is_padding(index):
                 request.note("Left out", f"{table.title(index)} (row numbers)")
-        elif (kind := kind_of(table.columns[index])) != "numbers":
+        elif (kind := kind_of(table.columns[index])) == "empty" or (kind == "words" and not name):
             if name or kind == "words":
-                left_out.setdefault("no values" if kind == "empty" else "text", []).append(table.title(index))
+                left_out.setdefault("no values" if name else "text", []).append(table.title(index))
         elif is_bookkeeping(name):
             left_out.setdefault("ids or labels, going by the name", []).append(table.title(index))
         else:
@@ -268,6 +295,7 @@ def _feature_columns(table: Table, roles: dict[str, int], ignored: set[int], req
                     table.title(index),
                 )
             features.append(index)
-    for reason, titles in left_out.items() if features else ():
+    columns = sort_columns(table, roles, features, request)
+    for reason, titles in (left_out | columns.left_out).items() if columns.numbers or columns.coded else ():
         leave_out(titles, reason, request)
-    return features
+    return columns

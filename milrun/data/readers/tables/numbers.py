@@ -21,6 +21,10 @@ _SPACES = " \u00a0\u202f\u2009'’"
 _ROWS_PER_BLOCK = 4096
 # 1,234 and 1.234 are each either a little over one or over a thousand.
 AMBIGUOUS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+OR_MORE = r"^(\d+) ?\+$"
+_BAND = r"^([<>≤≥]=? ?-?[\d.,]+|[\d.,]+ ?(-|–|to) ?[\d.,]+) ?[\pL%]{0,6}$"
+_WITH_UNIT = r"^[^\pL\d]{0,3}\d[\d., ]*[^\d]{0,6}$"
+_SAMPLED, _MOST_BANDS = 2000, 20
 
 
 def _pattern(mark: str) -> str:
@@ -47,6 +51,15 @@ def _tidied(column: Any) -> Any:
     is_placeholder = pc.and_not(_matches(lower, f"^({PLACEHOLDER})$"), _matches(lower, "^#"))
     missing = pc.or_(pc.is_in(lower, pa.array(MISSING_WORDS, column.type)), is_placeholder)
     return pc.if_else(missing, pa.scalar(None, column.type), column)
+
+
+def _without_plus(table: Table, index: int, cells: Any, request: Request) -> Any:
+    """A count whose top is open, as in 0, 1, 2, 3+."""
+    if (row := _first(_matches(cells, OR_MORE))) is None:
+        return cells
+    text = cells[row].as_py()
+    request.note("Or more", f"{quoted(text)} in {table.title(index)} counts as {text.rstrip(' +')}")
+    return pc.replace_substring_regex(cells, OR_MORE, r"\1")
 
 
 def _plain(column: Any) -> Any | None:
@@ -87,9 +100,32 @@ def kind_of(column: Any) -> str:
     cells = pc.drop_null(_tidied(column))
     if not len(cells):
         return "empty"
-    with_unit = np.asarray(_matches(cells, r"^[^\pL\d]{0,3}\d[\d., ]*[^\d]{0,6}$")).mean() > 0.5
+    with_unit = np.asarray(_matches(cells, _WITH_UNIT)).mean() > 0.5
     numbers = pc.any(_matches(cells, f"{_pattern('.')}|{_pattern(',')}")).as_py()
     return "numbers" if numbers or with_unit or _truth_values(cells) is not None else "words"
+
+
+def holds_words(column: Any) -> bool:
+    """Also codes of which a few are numbers, as in A1, B2, 33; and bands, as in 0, 1-2, >2."""
+    if not is_text(column) or not len(column):
+        return kind_of(column) == "words"
+    cells = column.take(np.arange(0, len(column), len(column) // _SAMPLED + 1))
+    if _plain(cells) is not None or not len(cells := pc.drop_null(_tidied(cells))):
+        return kind_of(column) == "words"
+    if _plain(cells) is not None or _truth_values(cells) is not None:
+        return False
+    distinct = pc.unique(cells)
+    number = f"{_pattern('.')}|{_pattern(',')}|{OR_MORE}"
+    if len(distinct) <= _MOST_BANDS and np.asarray(_matches(distinct, _BAND)).mean() >= 1 / 3:
+        return pc.all(_matches(distinct, f"{number}|{_BAND}|^\\D+$")).as_py()
+    return kind_of(column) == "words" or all(
+        np.asarray(_matches(each, f"{number}|{_WITH_UNIT}")).mean() < 0.5 for each in (cells, distinct)
+    )
+
+
+def as_numbers(column: Any) -> Any | None:
+    """None unless each cell is a plain number or a gap."""
+    return _plain(_tidied(column) if is_text(column) and _plain(column) is None else column)
 
 
 def role_column(table: Table, index: int, role: str, request: Request) -> Column:
@@ -133,7 +169,7 @@ def _float_columns(table: Table, indices: list[int], request: Request) -> list[A
         if floats[index] is None and index not in texts:
             raise request.error(f"holds {table.columns[index].type} values, not numbers.", table.title(index))
         if floats[index] is None:
-            texts[index] = _tidied(texts[index])
+            texts[index] = _without_plus(table, index, _tidied(texts[index]), request)
             floats[index] = _plain(texts[index]) or _truth_values(texts[index])
     awkward = [index for index in texts if floats[index] is None]
     if table.delimiter or any(column.null_count < len(column) for column in texts.values()):
@@ -211,6 +247,8 @@ def _converted(table: Table, index: int, cells: Any, mark: str, request: Request
             advice = f"The decimal mark is set to '{mark}'. Correct it"
         if table.names:
             advice += f", or leave the column out with {remedy('ignore_columns', table.reference(index))}"
+        if table.names and pc.count_distinct(cells).as_py() <= _MOST_BANDS:
+            advice += f". For categories, use {remedy('categorical_columns', table.reference(index))}"
         raise request.error(
             f"{quoted(cells[row].as_py())} is not a number. {advice}.", table.place(row), table.title(index)
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from milrun.data.read_options import ReadOptions, flag, remedy
 from milrun.data.readers.assembly.cells import name_key
 from milrun.data.readers.assembly.roles import (
+    CATEGORY_PREFIX,
     COVARIATE_PREFIX,
     LABEL_PREFIX,
     ROLES,
@@ -160,6 +161,7 @@ def given_covariates(
 ) -> dict[str, int]:
     """The covariates that this table has. The last table must have those that none before it had."""
     roles, plain = {}, names and [name.removeprefix(COVARIATE_PREFIX) for name in names]
+    plain = plain and [name.removeprefix(CATEGORY_PREFIX) for name in plain]
     for wanted in request.lacks_covariates():
         found = [at for at in locate(wanted, plain, width * is_last) if "*" not in wanted or at not in taken]
         if found:

@@ -178,7 +178,7 @@ def test_a_damaged_heap_of_strings_is_refused_before_hdf5_hangs_on_it(read, refu
 
 def test_hdf5_names_its_extra(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    assert "milrun[hdf5]" in refusal(LAYOUTS["prtools in 7.3"])
+    assert "pip install 'h5py" in refusal(LAYOUTS["prtools in 7.3"])
 
 
 def test_damage_that_crashes_scipy_or_claims_all_memory_is_one_message(refusal):

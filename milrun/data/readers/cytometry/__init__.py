@@ -1,0 +1,1 @@
+"""Single cells: AnnData, and the FCS files of flow and mass cytometers."""
