@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from milrun.data.readers.cytometry.h5ad import is_anndata
 from milrun.models.in_memory import source_of
 from milrun.models.model_file import load_model
 from milrun.models.new_data import read_for_model, remembered_options
@@ -22,9 +23,12 @@ def predict(model: Any, source: Any, **options: Any) -> PredictionTables:
     Returns
     -------
     An object with the DataFrames `bags` and `instances`. The second is None if the model scores no instances.
+    For an AnnData its index has the cells' names, so that its columns can be assigned to `obs`.
     """
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     separator = (remembered_options(model) | options).get("label_separator", ";")
-    return prediction_tables(
-        predict_bags(model, read_for_model(model, source_of(source, options))), separator
-    )
+    data = read_for_model(model, source_of(source, options))
+    tables = prediction_tables(predict_bags(model, data), separator)
+    if is_anndata(source) and tables.instances is not None:
+        tables.instances.index = tables.instances["instance_id"].to_numpy()
+    return tables

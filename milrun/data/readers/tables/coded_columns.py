@@ -133,7 +133,7 @@ def sort_columns(table: Table, roles: dict[str, int], features: list[int], reque
             result.add_words(WordColumn(name, [], []), table, index, request)
     # Without numbers, the text is more likely what the user came for than the words beside it.
     if words.FREE_TEXT in result.left_out and not (result.numbers or stated):
-        return SortedColumns()
+        return SortedColumns(left_out=result.left_out)
     return result
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from milrun.data.describe import abridged
-from milrun.data.read_options import remedy
+from milrun.data.read_options import flag, remedy
 from milrun.data.readers.assembly.cells import Column, is_number, name_key, whole_number
 from milrun.data.readers.assembly.features import match_names
 from milrun.data.readers.assembly.instances import Instances
@@ -106,7 +106,8 @@ def table_instances(
         if POSITION_NAMES[0] in roles:
             raise request.error("holds the coordinates of patches, but no features.")
         raise request.error(
-            f"no column of numbers is left to be a feature. For raw text, use {remedy('text_column')}."
+            f"no column is left to be a feature. For raw text, use {remedy('text_column')}; for categories, "
+            f"{remedy('categorical_columns')}. Left out: {request.details.get('Left out', 'none')}."
         )
     elif not (request.options.feature_columns or request.expected_names):
         features = _without_other_labels(table, roles, features, request)
@@ -185,7 +186,7 @@ def leave_out(titles: list[str], reason: str, request: Request) -> None:
     request.note("Left out", f"{abridged(titles, most=20)} ({reason})")
     request.warn(
         f"left out {abridged(titles)} ({reason}). To choose the columns yourself, use "
-        f"{remedy('ignore_columns')} or {remedy('feature_columns')}."
+        f"{flag('ignore_columns')}, {flag('feature_columns')} or {flag('categorical_columns')}."
     )
 
 
@@ -296,6 +297,9 @@ def sorted_features(
                 )
             features.append(index)
     columns = sort_columns(table, roles, features, request)
-    for reason, titles in (left_out | columns.left_out).items() if columns.numbers or columns.coded else ():
-        leave_out(titles, reason, request)
+    for reason, titles in (left_out | columns.left_out).items():
+        if columns.numbers or columns.coded:
+            leave_out(titles, reason, request)
+        else:
+            request.note("Left out", f"{abridged(titles)} ({reason})")
     return columns

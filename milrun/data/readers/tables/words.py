@@ -21,7 +21,7 @@ _FILES = re.compile(r"(file(name)?|path|url|uuid|barcode)$")
 _NUMBERED_THINGS = re.compile(
     r"(account|iban|card|phone|zip|zipcode|postcode|serial|invoice|barcode)(no|nr|number)?"
 )
-_NUMBERED_NAME = re.compile(r"\D*\d[\d_\W]*(\.\w+)?")
+_NUMBERED_NAME = re.compile(r"(\D*)\d[\d_\W]*(\.\w+)?")
 _LONGEST_CATEGORY = 6  # words
 _SHORTEST_ID = 4  # digits
 
@@ -59,7 +59,8 @@ def is_no_category(column: Column, bags: Column) -> str:
     if counts @ lengths > (2.5 if is_private else _LONGEST_CATEGORY) * counts.sum():
         return FREE_TEXT
     never_repeats = np.array_equal(n_bags, counts)
-    counts_along = never_repeats and all(map(_NUMBERED_NAME.fullmatch, filter(None, column.texts)))
+    stems = {(found := _NUMBERED_NAME.fullmatch(text)) and found[1] for text in column.texts if text}
+    counts_along = never_repeats and len(stems) == 1 and None not in stems
     return IDS if is_private or counts_along else ""
 
 
