@@ -1,7 +1,7 @@
 """The training loop of all the networks, and running a trained one."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,16 +13,13 @@ from milrun.methods.neural.layers import Layers
 from milrun.methods.neural.segments import MOST_INSTANCES, Batch, Batches
 from milrun.numerics.cox import PartialLikelihood
 
-if TYPE_CHECKING:
-    from milrun.methods.neural.network import Network, Outputs
-
 _LEAST_PROGRESS = 1e-3  # a smaller fall of the held-out loss is no reason to go on
 
 
 class Trainer:
-    """Trains one network on some of the training bags, and measures it on others."""
+    """Trains one `Network` on some of the training bags, and measures it on others."""
 
-    def __init__(self, network: "Network", train: TrainingSet, device: str) -> None:
+    def __init__(self, network: Any, train: TrainingSet, device: str) -> None:
         self.network, self.rng, self.n_epochs = network, network._rng(1), 0
         self.batches = Batches(train.bags, network.columns_, device, torch.float32, reused=True)
         self.layers = Layers(device, self.rng)
@@ -76,7 +73,7 @@ class Trainer:
                 (losses @ self.costs[chosen] / len(chosen)).backward()
             yield
 
-    def forward(self, chosen: np.ndarray, batch: Batch) -> "Outputs":
+    def forward(self, chosen: np.ndarray, batch: Batch) -> Any:
         outputs = self.network._forward(self.layers, batch)
         return outputs._replace(bags=outputs.bags + self.offsets[chosen])
 
@@ -93,7 +90,7 @@ class Trainer:
 class CoxTrainer(Trainer):
     """The Cox loss compares bags, so a step takes at least `batch_size` of them, however large they are."""
 
-    def __init__(self, network: "Network", train: TrainingSet, device: str) -> None:
+    def __init__(self, network: Any, train: TrainingSet, device: str) -> None:
         super().__init__(network, train, device)
         self.y, self.weights = train.y, train.bag_weights()
 
@@ -133,7 +130,7 @@ def _as_array(column: torch.Tensor) -> np.ndarray:
 
 
 @torch.no_grad()
-def apply(network: "Network", bags: PackedBags, output: str, device: str) -> np.ndarray:
+def apply(network: Any, bags: PackedBags, output: str, device: str) -> np.ndarray:
     """One of a fitted network's `Outputs`. Double precision keeps a bag's score apart from its batch."""
     layers = Layers.of(network.weights_, device, torch.float64)
     batches = Batches(bags, network.columns_, device, torch.float64)(np.arange(bags.n_bags))
