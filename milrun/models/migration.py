@@ -105,6 +105,8 @@ def _count_miml_knns_references(part: Part) -> None:
 def _keep_first_ways_of_describing(part: Part) -> None:
     if (part.type, part.name) == ("state", "Pretrained"):
         part.values["recipe"] = FIRST_RECIPE
+    elif (part.type, part.name) == ("state", "TextFeatures"):
+        part.values["marks_empty"] = False
     elif (part.type, part.name) == ("state", "ImageFeatures"):
         part.values |= {"featuriser": "centrist", "stretches_each": True, "every_page": False}
 

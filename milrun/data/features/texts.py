@@ -1,7 +1,6 @@
 """Features of texts: TF-IDF, or a pretrained model's vectors."""
 
 import hashlib
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,15 +15,19 @@ from milrun.data.features.embedding import Pretrained
 from milrun.data.features.networks import text_encoder
 from milrun.data.features.steps import Chain, Step
 from milrun.data.features.tfidf import Tfidf
-from milrun.errors import MilrunError, MilrunWarning
+from milrun.errors import MilrunError
 
 
 @dataclass
 class TextFeatures(Step):
-    """How texts become instances: by the words of `tfidf`, or else by `pretrained`."""
+    """How texts become instances: by the words of `tfidf`, or else by `pretrained`.
+
+    With `marks_empty`, a text that says nothing becomes a row of zeros, which methods pass over.
+    """
 
     tfidf: Tfidf | None = None
     pretrained: Pretrained | None = None
+    marks_empty: bool = True
 
     takes = "texts"
     learns_columns = True
@@ -57,12 +60,15 @@ class TextFeatures(Step):
         keys = {text: _hash(text) for text in texts}
         # Texts of like length share a batch, which spares padding.
         loaders = {keys[text]: partial(str, text) for text in sorted(keys, key=len)}
-        return self.pretrained.vectors([keys[text] for text in texts], loaders, text_encoder, "texts")
+        rows = self.pretrained.vectors([keys[text] for text in texts], loaders, text_encoder, "texts")
+        rows[[self.marks_empty and not text.strip() for text in texts]] = 0
+        return rows
 
 
 def describe_texts(data: BagSet, embed: str | None = None) -> BagSet:
     """The bags with features for their `texts`. `embed` is tfidf, the default, or a pretrained model."""
-    _warn_of_empty_texts(data)
+    if not any(text.strip() for text in chain.from_iterable(data.texts or [])):
+        raise MilrunError(f"{data.name}: every text is empty. Check the column that text_column names.")
     if embed is None or embed.lower() == "tfidf":
         extractor = TextFeatures().fit(data.texts or [])
     elif embed.lower() == "centrist":
@@ -86,22 +92,3 @@ def with_features(data: BagSet, extractor: TextFeatures) -> BagSet:
 
 def _hash(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
-
-
-def _warn_of_empty_texts(data: BagSet) -> None:
-    empty = [
-        (str(bag_id), number)
-        for bag_id, texts in zip(data.bag_ids, data.texts or [], strict=True)
-        for number, text in enumerate(texts, 1)
-        if not text.strip()
-    ]
-    if len(empty) == sum(map(len, data.texts or [])):
-        raise MilrunError(f"{data.name}: every text is empty. Check the column that text_column names.")
-    if empty:
-        bag_id, number = empty[0]
-        warnings.warn(
-            f"{data.name}: {len(empty)} of the texts {'is' if len(empty) == 1 else 'are'} empty, first "
-            f"number {number} of bag {bag_id!r}. Each stays in its bag, as an instance with no words.",
-            MilrunWarning,
-            stacklevel=3,
-        )

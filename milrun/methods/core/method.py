@@ -22,6 +22,7 @@ from milrun.data.groups import with_copies
 from milrun.errors import MilrunError, import_extra
 from milrun.methods.core import capacity
 from milrun.methods.core.catalogue import check_takes_covariates
+from milrun.methods.core.empty_instances import with_empty_texts, without_empty_texts
 from milrun.methods.core.fitted import FittedAttributes
 from milrun.methods.core.idle import without_idle
 from milrun.methods.core.intake import Intake
@@ -191,7 +192,8 @@ class BagMethod(FittedAttributes, RoutesGroups, BaseEstimator):
         return part
 
     def _pack_new(self, bags: Any, reused: bool = False) -> PackedBags:
-        return self.intake_.packed(*self._new(bags), reused)
+        bags, covariates, _ = self._new(bags)
+        return self.intake_.packed(bags, covariates, reused)
 
     # The steps of a fit, which a search also takes.
 
@@ -214,12 +216,14 @@ class BagMethod(FittedAttributes, RoutesGroups, BaseEstimator):
         capacity.check_capacity(self, bags, 2)
         self.inputs_, bags = Inputs.fit(bags)
         assert self.inputs_.seen is not None
+        truth = self._flat_truth(instance_labels, np.cumsum([0, *(bag.shape[0] for bag in bags)]))
+        bags, kept = without_empty_texts(self.inputs_, bags)
         given = TrainingBags(
             bags=bags,
             groups=with_copies(self.inputs_.seen, bags.groups),
             covariates=self.inputs_.covariates_of(bags),
             weights=sample_weight,
-            truth=self._flat_truth(instance_labels, np.cumsum([0, *(bag.shape[0] for bag in bags)])),
+            truth=truth if truth is None or kept is None else truth[np.concatenate(kept)],
         )
         given.y = self._learn_target(y, given)
         self.target_.check_learnable(given.y)
@@ -253,15 +257,15 @@ class BagMethod(FittedAttributes, RoutesGroups, BaseEstimator):
     def _instance_steps(self) -> dict[str, Callable[[PackedBags], np.ndarray]]:
         return {"scores": self._instance_scores, "evidence": self._instance_evidence}
 
-    def _new(self, bags: Any) -> tuple[Bags, np.ndarray | None]:
-        """New bags as checked matrices, and their covariates."""
+    def _new(self, bags: Any) -> tuple[Bags, np.ndarray | None, list[np.ndarray] | None]:
+        """New bags as checked matrices, their covariates, and which instances are kept, unless all are."""
         check_is_fitted(self)
-        bags = self.inputs_.transform(bags, self.title)
-        return bags, self.inputs_.covariates_of(bags)
+        bags, kept = without_empty_texts(self.inputs_, self.inputs_.transform(bags, self.title))
+        return bags, self.inputs_.covariates_of(bags), kept
 
     def _per_bag(self, bags: Any, step: Callable[[PackedBags], np.ndarray]) -> np.ndarray:
-        new = self._new(bags)
-        return self.intake_.per_bag(*new, step)
+        bags, covariates, _ = self._new(bags)
+        return self.intake_.per_bag(bags, covariates, step)
 
     def _per_instance(self, bags: Any, wanted: str) -> list[np.ndarray]:
         if not self.scores_instances:
@@ -269,11 +273,12 @@ class BagMethod(FittedAttributes, RoutesGroups, BaseEstimator):
                 f"{self.title} takes bags as wholes and cannot score instances. "
                 "`milrun methods` lists the methods that can, such as witness."
             )
-        new, steps = self._new(bags), self._instance_steps()
+        (bags, covariates, kept), steps = self._new(bags), self._instance_steps()
         if type(self)._instance_evidence is BagMethod._instance_evidence:  # no need to compute it twice
             del steps["evidence"]
             wanted = wanted.replace("evidence", "scores")
-        return self.intake_.per_instance(*new, steps, wanted, repr(self.get_params()))
+        found = self.intake_.per_instance(bags, covariates, steps, wanted, repr(self.get_params()))
+        return with_empty_texts(found, kept)
 
     def _without_unused(self, point: Mapping[str, Any]) -> dict[str, Any]:
         return without_idle(point, vars(self))

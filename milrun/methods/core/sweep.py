@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from milrun.data.bags import Bags
 from milrun.data.features.inputs import Inputs
+from milrun.methods.core.empty_instances import without_empty_texts
 from milrun.methods.core.method import BagMethod
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.validation import stack_bags
@@ -44,7 +45,7 @@ class Pool:
 
     @cached_property
     def _packed(self) -> PackedBags:
-        return PackedBags.pack(*stack_bags(Inputs.fit(Bags.of(self._bags))[1]))
+        return PackedBags.pack(*stack_bags(without_empty_texts(*Inputs.fit(Bags.of(self._bags)))[0]))
 
     def serve(self, train: PackedBags, test: PackedBags, split: tuple[np.ndarray, np.ndarray]) -> None:
         """Let the two sides of a split look their distances up."""

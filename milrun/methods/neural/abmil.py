@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from milrun.methods.core.empty_instances import with_empty_texts
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.rules import Count, Flag
 from milrun.methods.core.validation import accepts_X
@@ -39,8 +40,9 @@ class AttentionNetwork(Network):
     @accepts_X
     def attention(self, bags: Any) -> list[np.ndarray]:
         """Per bag, its instances' weights, which sum to 1. With several labels, a column for each."""
-        packed = self._pack_new(bags)
-        return packed.split(self._attention(packed))
+        bags, covariates, kept = self._new(bags)
+        packed = self.intake_.packed(bags, covariates)
+        return with_empty_texts(packed.split(self._attention(packed)), kept)
 
     def _attention(self, bags: PackedBags) -> np.ndarray:
         return self._output(bags, "attention")

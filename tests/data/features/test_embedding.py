@@ -46,7 +46,7 @@ def test_a_batch_gives_each_texts_own_mean_token(transformers, tmp_path):
     for text, vector in zip(SENTENCES, embedded(tmp_path / "model"), strict=True):
         tokens = network(**tokenizer(text, truncation=True, return_tensors="pt")).last_hidden_state
         mean = tokens[0].mean(0).detach().numpy()
-        np.testing.assert_allclose(vector, mean / np.linalg.norm(mean), atol=1e-5)
+        np.testing.assert_allclose(vector, bool(text) * mean / np.linalg.norm(mean), atol=1e-5)
 
 
 def test_a_models_own_pooling_prompt_and_layers_are_used(transformers):

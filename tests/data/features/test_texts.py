@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from milrun import read_bags
 from milrun.data.features.tfidf import words_of
-from milrun.errors import MilrunError, MilrunWarning
+from milrun.errors import MilrunError
 
 TEXTS = [
     "The lid broke, broke again",
@@ -55,9 +55,8 @@ def test_words_of_other_scripts(text, words):
     assert words_of(text) == words
 
 
-def test_an_empty_text_keeps_its_place_and_is_named():
-    with pytest.warns(MilrunWarning, match="number 2 of bag 'b'"):
-        data = reviews([*TEXTS[:3], None, *TEXTS[4:]])
+def test_an_empty_text_keeps_its_place():
+    data = reviews([*TEXTS[:3], None, *TEXTS[4:]])
     assert (dense(data).sum(axis=1) > 0).tolist() == [True, True, True, False, True, True]
     with pytest.raises(MilrunError, match="every text is empty"):
         reviews([" "] * 6)
