@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MILRUN := $(BIN)/milrun
 PAPERS := kid_reuters kid_scene milds_benchmarks milds_corel milds_noise
-BENCHMARKS := peers search coarse_to_fine solvers svm_and_forest neural scale scale_neighbours slides reading view runner growth
+BENCHMARKS := peers search coarse_to_fine solvers svm_and_forest neural scale scale_neighbours slides reading cells view runner growth
 
 # A folder of the downloadable data beside the checkout serves as the mirror.
 ifneq ($(wildcard ../shared/data),)

@@ -30,6 +30,12 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
+def _are_tidy(values: Any) -> bool:
+    if values.type not in (pa.string(), pa.large_string()) or values.null_count:
+        return False
+    return bool(pc.all(pc.match_substring_regex(values, "^[!-~]*$")).as_py())
+
+
 def name_key(name: str) -> str:
     """What is left of a name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
@@ -94,8 +100,10 @@ class Column:
         if isinstance(cells, pa.ChunkedArray):
             cells = cells.combine_chunks()
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
-        texts = [tidy(as_text(value)) for value in encoded.dictionary.to_pylist()]
-        return cls(title, encoded.indices.to_numpy().astype(np.intp), texts).renamed(texts)
+        column = cls(title, encoded.indices.to_numpy().astype(np.intp), encoded.dictionary.to_pylist())
+        if _are_tidy(encoded.dictionary):  # as a million cells' names are
+            return column
+        return column.renamed([tidy(as_text(value)) for value in column.texts])
 
     def __len__(self) -> int:
         return len(self.codes)
