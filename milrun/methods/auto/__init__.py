@@ -3,3 +3,7 @@
 METHODS = {
     "auto": "auto.Auto",
 }
+HEADS = {
+    "number": {"auto": "valued.AutoRegressor"},
+    "survival": {"auto": "valued.AutoSurvival"},
+}

@@ -8,10 +8,10 @@ from scipy.special import expit, logit, softmax
 
 from milrun.errors import MilrunError
 from milrun.methods.auto import stacking
-from milrun.methods.auto.committee import CENTRE_BAGS, Candidate, fit_candidates, panels_of
+from milrun.methods.auto.committee import Candidate, panels_of
 from milrun.methods.auto.findings import findings, held_out_checks
 from milrun.methods.auto.members import BAG_KERNELS
-from milrun.methods.auto.views import MOST_CENTRES
+from milrun.methods.auto.stacked import MOST_INSTANCES, SAMPLED_INSTANCES, Stacked
 from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.empty_instances import (
@@ -27,8 +27,6 @@ from milrun.methods.witness import known_labels
 from milrun.methods.witness.witness import Witness
 from milrun.numerics.distances import Matrix
 
-_MOST_INSTANCES, _SAMPLED_INSTANCES = 400_000, 200_000
-_NAMED_MEMBERS = 3
 _TINY = 1e-12
 
 
@@ -40,7 +38,7 @@ class _UnlessSkipped:
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Auto(BagClassifier):
+class Auto(Stacked, BagClassifier):
     """Labels bags by a stack of fast classifiers, finds their key instances with `witness`, and tunes itself.
 
     Every member, `witness` among them, scores each training bag without seeing the labels of its group.
@@ -57,13 +55,7 @@ class Auto(BagClassifier):
     alpha, max_exact : see `witness`
     class_weight : dict, "balanced" or None
         Multiplies each class's odds.
-    n_landmarks : int or None
-        Bags are described by their distances to this many training instances, drawn evenly from the
-        bags. None takes all.
-    max_exact_bags : int or None
-        With more training bags than this, the kernels between bags are centred on a sample of at most 500.
-        Beyond 200,000 instances (400,000 without `witness`) it fits on bags that hold about 200,000.
-        None never samples.
+    n_landmarks, max_exact_bags : see `Stacked`
 
     Attributes
     ----------
@@ -85,16 +77,9 @@ class Auto(BagClassifier):
     Cost: linear in the number of instances, and cubic in the number of bags up to `max_exact_bags`.
     """
 
-    id = "auto"
-    title = "auto"
-    reference = "milrun's own method; not from the papers."
-    version = 2
-    origin = "milrun"
     scores_instances = _UnlessSkipped()  # type: ignore[assignment]
-    out_of_core = "shortlist"
     accepts_instance_labels: ClassVar[bool] = True
 
-    _dense_scaling = "none"
     _handles_many_classes = True
     _instance_threshold = Witness._instance_threshold
     _scores_are_probabilities = True
@@ -106,9 +91,7 @@ class Auto(BagClassifier):
     instances: Flag = True
     alpha: Share = 0.7
     class_weight: ClassWeight = None
-    n_landmarks: Count | None = 1500
     max_exact: Count | None = 3000
-    max_exact_bags: Count | None = 1500
 
     def _flat_truth(self, instance_labels: Any, offsets: np.ndarray) -> np.ndarray | None:
         if instance_labels is not None and not self.instances:
@@ -126,30 +109,19 @@ class Auto(BagClassifier):
         self.skips_empty_ = zeros_are_empty(train.bags)
         train = training_without_empty(train) if self.skips_empty_ else train
         blind = BlindFolds.deal(train, self._rng(2))
-        candidates = self._candidates(train, blind)
+        candidates = self._candidates(
+            train.bags,
+            stacking.indicators(train.y),
+            blind,
+            is_negative=(train.y == 0) & (train.n_classes == 2),
+            centre_bags=self._centre_bags(train.y),
+        )
         if self.witness_ and (scores := self.witness_.held_out_scores_) is not None:
             candidates.append(Candidate("witness", None, scores.reshape(len(scores), -1)))
         self._combine(train, blind, candidates)
 
     def _new_witness(self) -> Witness:
         return Witness(alpha=self.alpha, max_exact=self.max_exact, random_state=self.random_state)
-
-    def _candidates(self, train: TrainingSet, blind: BlindFolds) -> list[Candidate]:
-        centre_bags = np.arange(train.bags.n_bags)
-        if self.max_exact_bags is not None and len(centre_bags) > self.max_exact_bags:
-            # Drawn evenly from the classes, so that a rare one is not missed.
-            drawn = np.argsort(self._rng(1).exponential(np.bincount(train.y)[train.y]))
-            centre_bags = drawn[: min(CENTRE_BAGS, self.max_exact_bags)]
-        return fit_candidates(
-            train.bags,
-            stacking.indicators(train.y),
-            blind,
-            self._rng(),
-            is_negative=(train.y == 0) & (train.n_classes == 2),
-            centre_bags=centre_bags,
-            n_landmarks=self.n_landmarks,
-            tries_scalings=self.scaling == "auto",
-        )
 
     def _combine(self, train: TrainingSet, blind: BlindFolds, candidates: list[Candidate]) -> None:
         counts, weighting = (
@@ -178,17 +150,7 @@ class Auto(BagClassifier):
         self.held_out_scores_ = self._as_scores(held_out) if blind.are_honest else None
         self.panels_ = panels_of(candidates, factors)
         self.witness_factor_ = float(factors[-1]) if candidates[-1].kind == "witness" else 0.0
-
-        used = [i for i in np.argsort(-weights, kind="stable") if weights[i] > 0]
-        self.members_, self.weights_ = [candidates[i].name for i in used], weights[used] / weights.sum()
-        self.chosen_ = (
-            self._summary() if informed else "an even average, as held-out scores favoured no member"
-        )
-
-    def _summary(self) -> str:
-        shares = [f"{weight:.0%} {name}" for name, weight in zip(self.members_, self.weights_, strict=True)]
-        unnamed = len(shares) - _NAMED_MEMBERS
-        return ", ".join(shares[:_NAMED_MEMBERS]) + (f" and {unnamed} more" if unnamed > 0 else "")
+        self._name_members(candidates, weights, informed)
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
         checks = [] if self.held_out_scores_ is None else held_out_checks(train, self.held_out_scores_)
@@ -215,7 +177,7 @@ class Auto(BagClassifier):
             if self.witness_ and self.witness_factor_:
                 own = self.witness_._per_class("_bag_scores", bags)
                 scores += self.witness_factor_ * own.reshape(bags.n_bags, -1)
-            if self.skips_empty_:
+            if self.skips_empty_ and bags.covariates is None:
                 scores[~bags.bag_max(~are_empty(bags))] = self.prior_
             return self._as_scores(scores)
 
@@ -255,22 +217,11 @@ class Auto(BagClassifier):
     def _key_instances(self, bags: PackedBags) -> np.ndarray:
         return self._instance_scores(bags) > self._instance_cut()
 
-    def _bags_to_fit(self, n_bags: int, n_instances: int) -> int:
-        if (
-            n_instances <= (_SAMPLED_INSTANCES if self.instances else _MOST_INSTANCES)
-            or self.max_exact_bags is None
-        ):
-            return n_bags
-        return -(-n_bags * _SAMPLED_INSTANCES // n_instances)
+    @property
+    def _most_instances(self) -> int:
+        return SAMPLED_INSTANCES if self.instances else MOST_INSTANCES
 
     def _working_memory(self, n_bags: int, n_instances: int, n_features: int) -> int:
-        landmarks = min(n_instances, self.n_landmarks or n_instances)
-        exact = self.max_exact_bags is None or n_bags <= self.max_exact_bags
-        centre_bags = n_bags if exact else CENTRE_BAGS
-        per_instance = 2 * min(landmarks, MOST_CENTRES) + 3 * n_features
-        per_bag = 3 * landmarks + 7 * centre_bags + 6 * n_features
-        kept = 4 * (centre_bags * (landmarks + MOST_CENTRES + 3 * n_features) + landmarks * n_features)
-        of_witness = (
-            self._new_witness()._working_memory(n_bags, n_instances, n_features) if self.instances else 0
-        )
-        return 8 * (n_instances * per_instance + n_bags * per_bag + kept) + of_witness
+        sizes = n_bags, n_instances, n_features
+        of_witness = self._new_witness()._working_memory(*sizes) if self.instances else 0
+        return super()._working_memory(*sizes) + of_witness

@@ -1,14 +1,16 @@
 """The members of `auto` together. They regress any (n_bags, k) targets, and know nothing of classes."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from milrun.methods.auto.members import Scorer, fit_in_view
-from milrun.methods.auto.trees import AutoTrees, fit_trees
+from milrun.methods.auto.linear import AutoCovariates, linear_ridge
+from milrun.methods.auto.members import fit_in_view
+from milrun.methods.auto.trees import fit_trees
 from milrun.methods.auto.views import AutoView, scalings_for
-from milrun.methods.auto.whole_means import AutoWholeMeans, fit_whole_means
+from milrun.methods.auto.whole_means import fit_whole_means
 from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.witness.geometry import like_word_counts
@@ -21,13 +23,18 @@ class Candidate(NamedTuple):
     """A member, with the scores that the training bags get when their group is held out."""
 
     kind: str
-    scorer: Scorer | AutoTrees | AutoWholeMeans | None  # None for one that its caller keeps
+    scorer: Any  # None for one that its caller keeps
     held_out: np.ndarray
     view: AutoView | None = None
 
     @property
     def name(self) -> str:
         return f"{self.kind}/{self.view.scaling.name}" if self.view else self.kind
+
+    @property
+    def scores_instances(self) -> bool:
+        """Whether a bag's score is the mean or the extreme of scores of its instances."""
+        return getattr(self.scorer, "on_instances", hasattr(self.scorer, "of_instances"))
 
 
 @dataclass(eq=False)
@@ -42,6 +49,10 @@ class AutoPanel(State):
         measures = self.view.measure(bags) if self.view else bags
         return np.tensordot(self.factors, [scorer(measures) for scorer in self.scorers], axes=1)
 
+    def of_instances(self, bags: PackedBags) -> np.ndarray:
+        measures = self.view.measure(bags) if self.view else bags
+        return np.tensordot(self.factors, [scorer.of_instances(measures) for scorer in self.scorers], axes=1)
+
 
 def fit_candidates(
     bags: PackedBags,
@@ -53,19 +64,28 @@ def fit_candidates(
     centre_bags: np.ndarray,
     n_landmarks: int | None,
     tries_scalings: bool,
+    in_view: Callable[..., Iterator[tuple[str, Any, np.ndarray]]] = fit_in_view,
+    share_tried: float | None = None,
 ) -> list[Candidate]:
     """`is_negative` marks any bags that hold no keys. `centre_bags` centre the kernels between bags."""
     landmarks, candidates = _landmarks(bags, rng)[:n_landmarks], []
+    unexplained = targets
+    if bags.covariates is not None:
+        coefficients, intercept, held_out = linear_ridge(bags.covariates, targets, blind.groups, centre_bags)
+        candidates.append(Candidate("covariates", AutoCovariates(coefficients, intercept), held_out))
+        unexplained = targets - held_out  # strong covariates would drown what the instances add
     for name in scalings_for(bags.points) if tries_scalings else ("as given",):
         view, measures = AutoView.fit(bags, name, landmarks, blind.groups, is_negative)
-        members = fit_in_view(view, measures, targets, bags.bag_of[landmarks], centre_bags, blind)
+        members = in_view(view, measures, unexplained, bags.bag_of[landmarks], centre_bags, blind)
         candidates += [Candidate(*member, view) for member in members]
         del measures  # the largest arrays of a fit; free them before the next are made
     if not like_word_counts(bags.points):
-        candidates += [Candidate(*member) for member in fit_trees(bags, targets, blind.groups, rng)]
+        candidates += [
+            Candidate(*member) for member in fit_trees(bags, targets, blind.groups, rng, share_tried)
+        ]
     if bags.whole_means is not None:
         candidates += [
-            Candidate(*member) for member in fit_whole_means(bags, targets, blind.groups, centre_bags)
+            Candidate(*member) for member in fit_whole_means(bags, unexplained, blind.groups, centre_bags)
         ]
     return candidates
 

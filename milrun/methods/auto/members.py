@@ -60,8 +60,10 @@ class AutoInstanceRidge(State):
     intercept: np.ndarray
 
     def __call__(self, measures: Measures) -> np.ndarray:
-        similarities = measures.similarities[:, : len(self.coefficients)]
-        return _highest(similarities @ self.coefficients + self.intercept, measures)
+        return _highest(self.of_instances(measures), measures)
+
+    def of_instances(self, measures: Measures) -> np.ndarray:
+        return measures.similarities[:, : len(self.coefficients)] @ self.coefficients + self.intercept
 
 
 @dataclass(eq=False)
@@ -97,20 +99,25 @@ def fit_in_view(
     blind: BlindFolds,
 ) -> Iterator[tuple[str, Scorer, np.ndarray]]:
     """Each member's kind, the member, and its held-out scores. `owners` are the landmarks' bags."""
-    centres = view.landmarks[: view.n_centres]
-    among_centres = gaussian(squared_distances(centres, centres), view.gamma)
-    whitening = inverse_root(among_centres + _WHITENING_JITTER * np.eye(view.n_centres))
+    among_centres, whitening = centres_kernel(view)
     for kind, gamma in BAG_KERNELS.items():
         used = whitening if kind == "distribution" else None
         ridge, held_out = fit_bag_ridge(
             _describe(measures, kind, used), gamma, targets, centre_bags, blind.groups
         )
         yield kind, replace(ridge, description=kind, whitening=used), held_out
-    yield "instances", *_fit_instance_ridge(measures, among_centres, targets, blind.folds)
+    yield "instances", *fit_instance_ridge(measures, among_centres, targets, blind.folds)
     yield "concepts", *_fit_concepts(measures.nearest, targets, owners, blind.groups)
     if len(view.negative):
         novelty = AutoNovelty(_NOVELTY_FLOOR)
         yield "novelty", novelty, novelty(measures)
+
+
+def centres_kernel(view: AutoView) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel between the view's centres, and what turns similarities to them into its features."""
+    centres = view.landmarks[: view.n_centres]
+    among_centres = gaussian(squared_distances(centres, centres), view.gamma)
+    return among_centres, inverse_root(among_centres + _WHITENING_JITTER * np.eye(view.n_centres))
 
 
 def _describe(measures: Measures, description: str, whitening: np.ndarray | None) -> Matrix:
@@ -135,13 +142,13 @@ def fit_bag_ridge(
     return AutoBagRidge("", None, centres, gamma, *path.solution(best)), held_out[best]
 
 
-def _fit_instance_ridge(
+def fit_instance_ridge(
     measures: Measures, among_centres: np.ndarray, targets: np.ndarray, folds: np.ndarray
 ) -> tuple[AutoInstanceRidge, np.ndarray]:
     size = min(len(among_centres), _INSTANCE_CENTRES)
     penalty = among_centres[:size, :size] + _INSTANCE_JITTER * np.eye(size)
     coefficients, intercept, held_out = refocused_ridge(
-        measures.similarities[:, :size], penalty, targets, measures.offsets, folds
+        measures.similarities[:, :size], penalty, targets - targets.min(axis=0), measures.offsets, folds
     )
     return AutoInstanceRidge(coefficients, intercept), held_out
 

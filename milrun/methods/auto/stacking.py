@@ -40,6 +40,12 @@ def stack(scores: list[np.ndarray], targets: np.ndarray, folds: np.ndarray) -> S
     return Stack(weights, weights / spreads, weights / spreads @ means, held_out)
 
 
+def even(scores: list[np.ndarray], chosen: np.ndarray) -> Stack:
+    """The plain average of the chosen members, for when held-out scores favour none."""
+    factors, means = chosen / chosen.sum(), np.mean(scores, axis=1)
+    return Stack(factors, factors, factors @ means, np.tensordot(factors, scores, axes=1) - factors @ means)
+
+
 def indicators(y: np.ndarray) -> np.ndarray:
     """The targets for classes numbered from 0."""
     columns = np.eye(y.max() + 1)[y]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from milrun.methods.core.linear_heads import covariates_of
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.ensembles.extra_trees import Grower, predictions
 from milrun.methods.ensembles.forest import Forest
@@ -26,15 +27,22 @@ class AutoTrees(State):
 
     def __call__(self, bags: PackedBags) -> np.ndarray:
         if self.on_instances:
-            return bag_means(predictions(self.forest, bags.dense_points)[bags.index], bags.offsets)
-        return predictions(self.forest, pooled(bags.instances, bags.offsets))
+            return bag_means(self.of_instances(bags), bags.offsets)
+        return predictions(self.forest, _summaries(bags))
+
+    def of_instances(self, bags: PackedBags) -> np.ndarray:
+        return predictions(self.forest, bags.dense_points)[bags.index]
 
 
 def fit_trees(
-    bags: PackedBags, targets: np.ndarray, groups: np.ndarray, rng: np.random.Generator
+    bags: PackedBags,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    rng: np.random.Generator,
+    share_tried: float | None,
 ) -> Iterator[tuple[str, AutoTrees, np.ndarray]]:
     """Each member's name, the member, and its held-out scores."""
-    grower = Grower(pooled(bags.instances, bags.offsets), most_rows=_MOST_ROWS)
+    grower = Grower(_summaries(bags), share_tried=share_tried, most_rows=_MOST_ROWS)
     forest, votes = grower.grow_held_out(targets, np.ones(bags.n_bags), groups, _BAG_TREES, rng, _BAG_FOLDS)
     yield "pooled trees", AutoTrees(forest, on_instances=False), votes
 
@@ -44,3 +52,7 @@ def fit_trees(
         targets[bag_of], weights[bag_of], groups[bag_of], _INSTANCE_TREES, rng
     )
     yield "instance trees", AutoTrees(forest, on_instances=True), bag_means(votes, bags.offsets)
+
+
+def _summaries(bags: PackedBags) -> np.ndarray:
+    return np.hstack([pooled(bags.instances, bags.offsets), covariates_of(bags)])

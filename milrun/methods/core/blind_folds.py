@@ -31,6 +31,13 @@ class BlindFolds(NamedTuple):
         strata = held @ np.arange(held.shape[1]) / held.sum(axis=1)
         return cls(groups, fold_numbers(strata[groups], groups, N_FOLDS, rng), are_honest)
 
+    @classmethod
+    def of_values(cls, strata: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Self:
+        """For a number or a survival time."""
+        are_honest = bool(groups.max() >= 2)
+        groups = groups if are_honest else np.arange(len(groups))
+        return cls(groups, fold_numbers(strata, groups, N_FOLDS, rng), are_honest)
+
 
 def _classes_held(in_class: np.ndarray, groups: np.ndarray) -> np.ndarray:
     held = np.zeros((groups.max() + 1, in_class.shape[1]), dtype=bool)

@@ -32,9 +32,7 @@ class HeldOutCheck(NamedTuple):
         auc, pairs = float(roc_auc_score(y, scores)), n_negative * n_positive
         # Two unit Gaussians with this AUC lie `distance` apart. Half a pair keeps it finite.
         distance = np.sqrt(2) * ndtri(np.clip(auc, 0.5 / pairs, 1 - 0.5 / pairs))
-        # Bags of one group and one class tell no more than one bag does.
-        centred = y - y.mean()
-        repeats = max(1.0, np.sum(np.bincount(groups, centred) ** 2) / (centred @ centred))
+        repeats = _repeats(y, groups)
         log_odds = scores + np.log(n_positive / n_negative)
         losses = np.bincount(groups, np.logaddexp(0, log_odds) - y * log_odds)
         explained = max(0.0, float(entropy([n_negative, n_positive]) - losses.sum() / len(y)))
@@ -53,3 +51,14 @@ class HeldOutCheck(NamedTuple):
     def trust(self) -> float:
         """James and Stein's shrinkage: the share of the observed effect that chance does not explain."""
         return max(_LEAST_TRUST, float(1 - (_CHANCE / max(self.z, _CHANCE)) ** 2))
+
+
+def exceeds_chance(correlation: float, values: np.ndarray, groups: np.ndarray) -> bool:
+    """For the correlation of held-out scores with these values."""
+    return bool(correlation * np.sqrt(len(values) / _repeats(values, groups)) > _CHANCE)
+
+
+def _repeats(y: np.ndarray, groups: np.ndarray) -> float:
+    """Bags of one group and one target tell no more than one bag does."""
+    centred = y - y.mean()
+    return max(1.0, np.sum(np.bincount(groups, centred) ** 2) / (centred @ centred))
