@@ -16,8 +16,7 @@ from milrun.numerics.state import State
 
 _TAIL = 0.005  # a feature's usual range leaves out this share of its values at each end
 _WILD = 30.0  # usual ranges beyond the usual range
-_LEAST_SIZE_TO_CENTRE = 16  # in smaller bags the keys and chance move the median too much
-_LEAST_SHIFT = 0.05  # as a share of the variance
+_LEAST_SIZE_TO_CENTRE = 6  # in smaller bags the keys and chance move the median too much
 _TELLING_AUC = 0.7
 _TREES = 100
 
@@ -65,15 +64,19 @@ def limits_for(points: Matrix) -> np.ndarray | None:
     return np.array([lowest - margin, highest + margin])
 
 
-def bags_are_shifted(train: TrainingSet) -> bool:
-    """Whether bags are large, and the means of the negative ones differ by more than chance explains."""
+def shift_share(train: TrainingSet) -> float:
+    """The share of a feature's variance, on average, that lies between negative bags and not within them.
+
+    It is 0 for bags that could not be centred.
+    """
     bags, negative = train.bags, ~train.positive
-    if sparse.issparse(bags.points) or np.median(bags.sizes) < _LEAST_SIZE_TO_CENTRE:
-        return False
-    total = bags.instances[~train.in_positive_bag].var(axis=0)
-    between = bag_means(bags.instances, bags.offsets)[negative].var(axis=0)
-    shares = between[total > 0] / total[total > 0] - np.mean(1 / bags.sizes[negative])
-    return bool(shares.sum() > _LEAST_SHIFT * len(shares))
+    if sparse.issparse(bags.points) or np.median(bags.sizes[negative]) < _LEAST_SIZE_TO_CENTRE:
+        return 0.0
+    rows = ~train.in_positive_bag
+    instances, means = bags.instances[rows], bag_means(bags.instances, bags.offsets)
+    total = instances.var(axis=0, ddof=1)
+    within = np.sum((instances - means[bags.bag_of[rows]]) ** 2, axis=0) / (rows.sum() - negative.sum())
+    return float(1 - np.mean(within[total > 0] / total[total > 0])) if total.any() else 0.0
 
 
 def medians_tell_labels(train: TrainingSet, blind: BlindFolds, rng: np.random.Generator) -> bool:

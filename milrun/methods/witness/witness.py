@@ -19,14 +19,15 @@ from milrun.methods.witness.learning import Learner, pooled
 from milrun.methods.witness.opinions import consult_concepts, consult_trees
 from milrun.methods.witness.preparation import (
     WitnessPreparation,
-    bags_are_shifted,
     limits_for,
     medians_tell_labels,
+    shift_share,
 )
 from milrun.numerics.distances import Matrix
 
 _MOST_INSTANCES = 100_000  # of a data set that is large enough to lie on disk
 _CLEAR_LEAD = 1.0  # in standard errors
+_LEAST_SHIFT, _RULING_SHIFT = 0.2, 0.5  # as shares of the variance
 _NO_EVIDENCE = -100.0
 
 
@@ -158,13 +159,14 @@ class Witness(BagClassifier):
         blind, plain = BlindFolds.deal(train, self._rng(3)), WitnessPreparation(limits)
         learner = self._learn(train, blind, plain, views)
         # A shortlist has dealt with each slide's shift, and is no fair sample to take a median from.
-        if is_text or train.bags.shortlisted or not learner.check or not bags_are_shifted(train):
-            return plain, learner
-        if medians_tell_labels(train, blind, self._rng(4)):
+        shift = 0.0 if is_text or train.bags.shortlisted else shift_share(train)
+        if shift < _LEAST_SHIFT or not learner.check or medians_tell_labels(train, blind, self._rng(4)):
             return plain, learner
         centring = WitnessPreparation(limits, centres_bags=True)
         centred = self._learn(train, blind, centring, views)
-        is_better = centred.check and centred.check.lead_over(learner.check) > _CLEAR_LEAD
+        # A shift that outweighs all else and says nothing of the label gets the benefit of the doubt.
+        needed = -_CLEAR_LEAD if shift > _RULING_SHIFT else _CLEAR_LEAD
+        is_better = centred.check and centred.check.lead_over(learner.check) > needed
         return (centring, centred) if is_better else (plain, learner)
 
     def _learn(
