@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from milrun.data.bagset import BagSet
+from milrun.data.features.columns import ColumnCoding
 from milrun.errors import MilrunError, choices_hint
 from milrun.explanation.intervals import slopes
 from milrun.explanation.question import Question
@@ -14,18 +16,33 @@ MOST_VALUES = 30
 _N_STRETCHES = 5
 
 
-def values_of(data: BagSet, by: str) -> pd.Categorical:
-    """Each instance's annotation or covariate. Many numbers are binned, and rare words pooled."""
-    sizes = [bag.shape[0] for bag in data.bags]
-    columns: dict[str, Any] = {}
-    if data.covariates is not None:
-        columns |= {str(name): column.repeat(sizes) for name, column in data.covariates.items()}
-    if data.annotations is not None:
-        columns |= {str(name): column for name, column in data.annotations.items()}
-    found = columns.get(by, {name.casefold(): each for name, each in columns.items()}.get(by.casefold()))
-    if found is None:
-        hint = choices_hint(by, columns) if columns else "It has no columns beside its features and roles."
+def _column(data: BagSet, by: str) -> pd.Series:
+    """An annotation, a covariate or a feature, for each instance."""
+    annotations, covariates = (() if each is None else each for each in (data.annotations, data.covariates))
+    coding = data.bags.steps.find(ColumnCoding)
+    own = coding.columns if coding else [] if data.extractor else data.feature_names or []
+    names = [*map(str, annotations), *map(str, covariates), *own]
+    spelled = [name for name in names if name == by] or [
+        name for name in names if name.casefold() == by.casefold()
+    ]
+    if not spelled:
+        hint = choices_hint(by, names) if names else "It has no columns beside its roles."
         raise MilrunError(f"{data.name or 'The data'} has no column {by!r} to explain by. {hint}")
+    at = names.index(spelled[0])
+    for table, repeats in ((annotations, 1), (covariates, [bag.shape[0] for bag in data.bags])):
+        if at < len(columns := list(table)):
+            return table[columns[at]].repeat(repeats)  # type: ignore[call-overload]
+        at -= len(columns)
+    parts = (bag[:, [at]] for bag in (data.bags.raw if coding else data.bags.as_read))
+    cells = np.concatenate([part.toarray() if sparse.issparse(part) else np.asarray(part) for part in parts])
+    if coding and at >= len(coding.numbers):
+        return pd.Series(coding.coded[at - len(coding.numbers)].written(cells.ravel()))
+    return pd.Series(cells.ravel(), dtype=float)
+
+
+def values_of(data: BagSet, by: str) -> pd.Categorical:
+    """Each instance's value. Many numbers are binned, and rare words pooled."""
+    found = _column(data, by)
     if found.dtype.kind in "iuf" and found.nunique() > MOST_VALUES:
         found = pd.qcut(found, _N_STRETCHES, duplicates="drop")
     values = pd.Categorical(found).remove_unused_categories()

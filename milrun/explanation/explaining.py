@@ -10,6 +10,7 @@ import pandas as pd
 
 from milrun.data.bags import Bags
 from milrun.data.bagset import BagSet
+from milrun.data.features.columns import ColumnCoding
 from milrun.errors import MilrunWarning
 from milrun.explanation.by_column import by_value, values_of
 from milrun.explanation.differences import differences
@@ -101,7 +102,10 @@ def _feature_names(model: Any, bags: Bags) -> list[str]:
 
 
 def _sources(model: Any, names: list[str]) -> list[str]:
-    return names
+    """For each feature, the table's column that it was made from."""
+    if (coding := model.inputs_.steps.find(ColumnCoding)) is None:
+        return names
+    return [*coding.numbers, *(column.name for column in coding.coded for _ in column.feature_names)]
 
 
 def _joined(tables: dict[Question, pd.DataFrame]) -> Any:
@@ -173,7 +177,7 @@ def _notes_on_keys(
         return
     if top := [each for each in with_keys if each.keys_are_top]:
         which = "" if len(top) == len(with_keys) else f" for {', '.join(str(each.name) for each in top)}"
-        yield f"Key instances{which} are the tenth with most evidence, as the model's own are few, or none."
+        yield f"Key instances{which} are the tenth with most evidence: the model calls few or none key."
     assert questions[0].is_key is not None
     if len(sample.place) < (n_instances := len(questions[0].is_key)):
         yield (

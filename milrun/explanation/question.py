@@ -26,8 +26,10 @@ class Question:
     cohorts : named sets of bags with like targets, or else with like predictions
     n_asked : how many questions there are, all of which the intervals allow for
     may_be_memorised : whether the model may have been trained on some of these targets
-    evidence, is_key : for all instances, or None if the model scores none
-    keys_are_top : whether the key instances are merely those with most evidence
+    evidence : for all instances, or None if the model scores none
+    is_key : those with most evidence, as many as the model calls key. Its own choice heeds their bags'
+        scores, so it would make any kind seem absent from negative bags.
+    keys_are_top : whether they are a fixed share instead
     """
 
     name: str | None
@@ -77,13 +79,12 @@ def questions_of(prediction: Prediction, matrices: list, may_be_seen: bool) -> l
     groups = with_copies(fingerprints(matrices), data.groups)
     evidence = said.instance_scores if said.evidence is None else said.evidence
     evidence = None if evidence is None else target.score_columns(evidence)
-    marked = _marked(prediction, said)
+    marked, n_instances = _marked(prediction, said), data.n_instances
 
     def question(column: int) -> Question:
-        is_key = None if marked is None else marked[:, column]
-        are_top = is_key is None or min(is_key.sum(), (~is_key).sum()) < _FEWEST_KEYS
-        if are_top and evidence is not None:
-            is_key = _highest(evidence[:, column])
+        count = 0 if marked is None else int(marked[:, column].sum())
+        are_top = min(count, n_instances - count) < _FEWEST_KEYS
+        count = max(1, round(_TOP_SHARE * n_instances)) if are_top else count
         return Question(
             name=str(target.names[column]) if scores.shape[1] > 1 else None,
             column=column,
@@ -95,7 +96,7 @@ def questions_of(prediction: Prediction, matrices: list, may_be_seen: bool) -> l
             has_targets=has_targets,
             may_be_memorised=has_targets and may_be_seen,
             evidence=None if evidence is None else evidence[:, column],
-            is_key=is_key,
+            is_key=None if evidence is None else _highest(evidence[:, column], count),
             keys_are_top=are_top,
         )
 
@@ -108,7 +109,7 @@ def _marked(prediction: Prediction, said: Said) -> np.ndarray | None:
     return prediction.target.instance_columns(said.instance_numbers)
 
 
-def _highest(evidence: np.ndarray) -> np.ndarray:
+def _highest(evidence: np.ndarray, count: int) -> np.ndarray:
     """Ties at the cut are all in, unless they reach down to the lowest."""
-    cut = np.quantile(evidence, 1 - _TOP_SHARE)
+    cut = np.partition(evidence, -count)[-count]
     return (evidence >= cut) & (evidence > evidence.min())
