@@ -91,16 +91,13 @@ def test_a_model_file_alone_never_starts_a_download(text_model, monkeypatch):
     needs(find_spec("huggingface_hub"), "needs the extra `embed`")
     asked = []
 
-    def empty_cache(name, local_files_only=False, **options):
-        asked.append(local_files_only)
-        raise FileNotFoundError
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", empty_cache)
+    for function in ("snapshot_download", "hf_hub_download"):
+        monkeypatch.setattr(f"huggingface_hub.{function}", lambda name, **options: asked.append(name))
     model = load_model("model.milrun")
     model.extractor_ = TextFeatures(pretrained=Pretrained("some/model", "abc", "checksum"))
     save_model(model, "model.milrun")
     assert "--embed some/model to download" in milrun("predict model.milrun train.csv", 2).stderr
-    assert asked == [True]
+    assert asked == []
 
 
 def test_a_model_of_tiles_finds_the_striped_one_in_a_new_image():

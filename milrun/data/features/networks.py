@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -126,9 +126,15 @@ def running(files: ModelFiles, inputs: str) -> Iterator[str]:
     except (MilrunError, MemoryError):
         raise
     except Exception as error:  # A model that does not fit shows as any error of these libraries.
-        if "trust_remote_code" in str(error):
+        if _names_own_code(files):
             raise MilrunError(f"{purpose} needs code of its own, which milrun never runs.") from error
         raise MilrunError(f"{purpose} cannot embed {inputs}: {one_line(error).strip()[:300]}") from error
+
+
+def _names_own_code(files: ModelFiles) -> bool:
+    with suppress(OSError, ValueError, AttributeError):
+        return any(setting(files, path.name, "auto_map") for path in files.folder.glob("*config.json"))
+    return False
 
 
 def setting(files: ModelFiles, name: str, key: str) -> Any:

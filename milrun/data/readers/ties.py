@@ -6,6 +6,7 @@ Folds that divide such bags flatter every score, so the user is asked.
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from milrun.data.read_options import remedy
@@ -21,11 +22,13 @@ _FEWEST_GROUPS = 3
 _MANY_GROUPS, _FEW_BAGS = 6, 5
 _MOST = 0.8
 _MOST_PARTS = 6
-_MARKS = "-_./ "
+_MARKS = "-_./ #:+"
 _PART, _MARK = f"[^{_MARKS}]+", f"[{_MARKS}]"
-_NAMED_INDIVIDUAL = r"(?i)(?:patient|case|subject|donor|mouse|animal)[-_ ]?\d+"
+_NAMED_INDIVIDUAL = r"(?i)(?<![a-z])(p|pt|pat|patient|case|sub|subj|subject|donor|mouse|rat|animal)[-_ ]?\d+"
+_SIDES = {"left", "right", "pre", "post", "before", "after", "front", "back"}
 _CODE = re.compile(r"([^\W\d_]+)[-_ ]?\d+")
 _DATE = re.compile(r"\d{1,4}[-./]\d\d?[-./]\d{1,4}\b.*")
+_DAY = re.compile(r"(19|20)\d\d-[01]\d-[0-3]\d")
 
 
 class _Tie(NamedTuple):
@@ -59,14 +62,12 @@ def refuse_unnamed_groups(instances: Instances, request: Request) -> None:
         return
     labels = instances.columns.get("label")
     classes = per_bag(labels.as_labels(), bags)[0].tolist() if labels else [""] * len(bags.texts)
-    signs = [*_columns(instances.facts, bags), *_parts_of_ids(bags.texts)]
-    for tie, place, option in signs:
+    for tie, place, option in chain(_columns(instances.facts, bags), _parts_of_ids(bags.texts)):
         is_the_class = len(set(zip(tie.texts, classes, strict=True))) == len(set(classes)) > 1
         if tie.n_groups >= _FEWEST_GROUPS and tie.share_tied and not is_the_class:
             raise request.error(
-                f"{tie.example(bags.texts)} in {place}. If bags that share it belong together, "
-                "as a patient's "
-                f"slides do, no fold may divide them: use {option}. If not, use "
+                f"{tie.example(bags.texts)} in {place}. If bags that share it belong together, as a "
+                f"patient's slides do, no fold may divide them: use {option}. If not, use "
                 f"{remedy('group_column', 'none')}."
             )
 
@@ -84,7 +85,9 @@ def _columns(facts: dict[str, Column], bags: Column) -> Iterator[tuple[_Tie, str
 
 
 def _parts_of_ids(ids: list[str]) -> Iterator[tuple[_Tie, str, str]]:
-    for pattern, tie in _named_parts(ids) or _starts(ids) or _inner_parts(ids):
+    if all(map(_DAY.fullmatch, ids)):
+        return
+    for pattern, tie in _named_parts(ids) or _starts(ids) or _inner_parts(ids) or _extended(ids):
         yield tie, "their ids", remedy("group_pattern", pattern)
 
 
@@ -94,9 +97,26 @@ def _matches(pattern: str, ids: list[str]) -> list[re.Match[str]]:
     return list(filter(None, found)) if all(found) else []
 
 
+def _tie_by(pattern: str, ids: list[str]) -> list[tuple[str, _Tie]]:
+    tie = _Tie([match[0] for match in _matches(pattern, ids)])
+    return [(pattern, tie)] if tie.n_groups >= _FEWEST_GROUPS else []
+
+
 def _named_parts(ids: list[str]) -> list[tuple[str, _Tie]]:
-    found = _matches(_NAMED_INDIVIDUAL, ids)
-    return [(_NAMED_INDIVIDUAL, _Tie([match[0] for match in found]))] if found else []
+    """A number after a word such as `patient` or `P`, anywhere in the ids."""
+    for word in re.findall(_NAMED_INDIVIDUAL, ids[0]):
+        if found := _tie_by(rf"(?i)(?<![a-z]){word}[-_ ]?\d+", ids):
+            return found
+    return []
+
+
+def _extended(ids: list[str]) -> list[tuple[str, _Tie]]:
+    """A first slide may lack the ending that the next ones have, as in `S7`, `S7b` and `S7_3`."""
+    whole = set(ids)
+    for pattern, tie in _tie_by(r"^\D*\d+", ids):
+        if all(text in whole for text, count in Counter(tie.texts).items() if count > 1):
+            return [(pattern, tie)]
+    return []
 
 
 def _starts(ids: list[str]) -> list[tuple[str, _Tie]]:
@@ -104,7 +124,7 @@ def _starts(ids: list[str]) -> list[tuple[str, _Tie]]:
 
     In `P7_2`, the start is numbered and what follows comes again. In `slide_1` or `tumor_014`, it is not.
     """
-    if _matches(r"^[A-Za-z]*\d+[A-Za-z]+\d*$", ids):
+    if _matches(r"^[A-Za-z]*\d+[A-Za-z]+\d*[A-Za-z]?$", ids):
         patterns, mark = [r"^\D*\d+"], "(?=\\D)"
     else:
         longer = (f"^(?:{_PART}{_MARK}){{{count}}}{_PART}" for count in range(1, _MOST_PARTS))
@@ -116,7 +136,9 @@ def _starts(ids: list[str]) -> list[tuple[str, _Tie]]:
     finest = [level for level in tied if level[1].n_groups == tied[-1][1].n_groups]
     (pattern, tie, _), following = finest[0], {match[2] for match in finest[-1][2]}
     is_numbered = all(re.search(r"\d", text) for text in tie.texts)
-    are_counters = all(len(text) <= 2 or re.search(r"\d", text) for text in following)
+    are_counters = all(
+        len(text) <= 2 or re.search(r"\d", text) or text.lower() in _SIDES for text in following
+    )
     counts_within = 2 * len(following) <= len(ids) and (
         is_numbered or (are_counters and tie.n_groups >= max(len(following), _MANY_GROUPS))
     )

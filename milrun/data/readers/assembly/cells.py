@@ -13,10 +13,11 @@ import pyarrow.compute as pc
 MISSING_WORDS = ("", "?", "na", "n/a", "nan", "null", "#n/a", "<na>")
 # How clinical tables and spreadsheets say that a value is not known. Alone, `-` and `none` are classes.
 PLACEHOLDER = (
-    r"\[(not [a-z ]+|unknown|discrepancy|completed|pending|missing|n/?a)\]|'?-{2,}|\.|\?+|#[a-z/0]+[!?]"
-    r"|not[ _-]?(available|applicable|reported|evaluated|known|done|assessed|specified|recorded|"
-    r"determined|tested|performed|provided|collected|stated|given|allowed to collect)|unknown|unk|"
-    r"unspecified|unavailable|missing|no data|tbd|pending|n\.[ad]\.?|n/d|k\.a\.?|<null>|\\n"
+    r"[\[(<]?(not[ _-]?(available|applicable|reported|evaluated|known|done|assessed|specified|recorded|"
+    r"determined|tested|performed|provided|collected|stated|given|found|allowed to collect)|unknown|unk|"
+    r"unspecified|unavailable|undefined|unlabell?ed|missing|no[ _](data|information)|tbd|pending|null|"
+    r"n\.?/?a|n\.d|n/[dk]|k\.a)\.?[\])>]?"
+    r"|\[(not [a-z ]+|discrepancy|completed|redacted)\]|\(blank\)|'?-{2,}|[.—–_*]|\?+|#[a-z/0]+[!?]|\\n"
 )
 NUMBER = re.compile(r"[-+−]?(\d[\d.,]*+|[.,]\d++)([eE][-+]?\d++)?")
 PRINTED_LIST = re.compile(r"\[(.*)\]|\{(.*)\}|(?:c|set)\((.*)\)|\((|.*[,'\"].*)\)", re.DOTALL)
@@ -168,7 +169,8 @@ def label_key(text: str) -> str | int:
 
 
 def is_placeholder(text: str) -> bool:
-    return text.lower() in MISSING_WORDS or re.fullmatch(PLACEHOLDER, text, re.IGNORECASE) is not None
+    is_missing = text.lower() in MISSING_WORDS or text == "NaT"
+    return is_missing or re.fullmatch(PLACEHOLDER, text, re.IGNORECASE) is not None
 
 
 def typed(labels: np.ndarray) -> np.ndarray:

@@ -1,8 +1,6 @@
 """From a label on every row to bag labels, the positive class and instance truth."""
 
-import re
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,17 +8,14 @@ import numpy as np
 from milrun.data.describe import abridged
 from milrun.data.labels import positive_class, recognised_positive
 from milrun.data.read_options import remedy
-from milrun.data.readers.assembly.cells import NUMBER, Column, is_number, typed, whole_number
+from milrun.data.readers.assembly.cells import Column, typed, whole_number
+from milrun.data.readers.assembly.doubtful_classes import class_doubt
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.request import Request, quoted
 from milrun.errors import MilrunError
 
-_TRUTH_WORDS = {"yes", "no", "y", "n", "true", "false", "0", "1", "-1", "pos", "neg", "positive", "negative"}
-_FEW_CLASSES = 10
-_MOSTLY = 0.8
 _MOST_SLIPS = 2
-_QUANTITY = re.compile(rf"[<>=~≤≥$€£ ]{{0,3}}{NUMBER.pattern}( ?[%+]| [^\W\d]{{1,6}})?")
 # The instance label of an instance whose class is not known.
 UNLABELLED = "unlabelled"
 
@@ -79,7 +74,7 @@ def read_labels(instances: Instances, request: Request) -> Labels:
             )
         return Labels()
     classes = [text for text in column.texts if text]
-    if (doubt := _doubt(classes, texts, column, request)) and not request.options.classes:
+    if (doubt := class_doubt(classes, texts, column, request)) and not request.options.classes:
         message, label = doubt
         request.refuse_or_skip(
             "label", message, *(instances.where(column, label) if label else [column.title])
@@ -92,64 +87,6 @@ def read_labels(instances: Instances, request: Request) -> Labels:
     if "instance_label" in columns and "label" in columns:
         add_instance_truth(labels, instances, request)
     return labels
-
-
-def _doubt(
-    classes: list[str], of_bags: np.ndarray, column: Column, request: Request
-) -> tuple[str, str] | None:
-    """Why the labels may not be the classes that they seem, and the label that shows it, if one does."""
-    if len(classes) <= 2:
-        return None
-    confirm = f"If they are all classes, say so with {remedy('classes', '*')}."
-    counts = {text: int((of_bags == text).sum()) for text in classes}
-    rarest, words = (
-        min(classes, key=lambda text: (counts[text], len(column.rows_with(text)))),
-        {text.lower() for text in classes},
-    )
-    if _looks_measured(classes, len(of_bags), request):
-        return (
-            f"the labels look like measurements ({abridged(classes, most=5)}). For a target that "
-            "is a number, use "
-            f"{remedy('value_column', column.name or 'label')}; for a survival time, "
-            f"{remedy('time_column')} with "
-            f"{remedy('event_column')}. {confirm}"
-        ), ""
-    if words <= _TRUTH_WORDS and not words <= {"0", "1", "-1"}:
-        shown = abridged(list(map(quoted, classes)))
-        return (
-            f"the labels {shown} look like two classes spelled in several ways. Use one spelling for each.",
-            rarest,
-        )
-    if not request.strict:
-        return None
-    if any(re.match(r"""c?[\[{(]['"].*['"]\s*,?\s*['"]|\[\d+, \d+(, \d+)*\]$""", text) for text in classes):
-        return f"the labels are lists. For several labels per bag, use {remedy('label_separator', ',')}.", ""
-    for mark, text in product(";,|", classes):
-        if mark in text and words & {part.strip() for part in text.lower().split(mark)}:
-            advice = f"For several labels per bag, use {remedy('label_separator', mark)}."
-            return f"{quoted(text)} lists other labels. {advice} {confirm}", text
-    keep = f"Correct it, or name the classes to keep with {remedy('classes', 'A,B')}. {confirm}"
-    if len(odd := [text for text in classes if not is_number(text)]) == 1:
-        return f"only the label {quoted(odd[0])} is no number. {keep}", odd[0]
-    if counts[rarest] == 1 and sum(count > 2 for count in counts.values()) >= 2:
-        return f"only one bag has the label {quoted(rarest)}, which may be a slip. {keep}", rarest
-    return None
-
-
-def _looks_measured(classes: list[str], n_bags: int, request: Request) -> bool:
-    """Many numbers that do not just count the classes, or a few that hardly repeat. Most may have a unit."""
-    numbers = [found[0] for text in classes if (found := _QUANTITY.fullmatch(text) and NUMBER.search(text))]
-    if len(numbers) < _MOSTLY * len(classes):
-        return False
-    hardly_repeat = 2 * len(classes) > n_bags and request.may_train
-    whole = [number for text in numbers if (number := whole_number(text)) is not None]
-    if len(whole) < len(numbers):
-        return len(classes) > _FEW_CLASSES or hardly_repeat
-    span = max(whole) - min(whole) + 1
-    if len(classes) <= _FEW_CLASSES:
-        return hardly_repeat and len(classes) > _FEW_CLASSES / 2 and span >= 2 * len(whole)
-    are_counted = min(whole) in (0, 1) and _MOSTLY * span <= len(whole)
-    return request.may_train and (hardly_repeat or not are_counted)
 
 
 def _given_positive(classes: list[Any], instances: Instances, request: Request) -> Any:

@@ -16,7 +16,10 @@ _BAGS_LOOKED_AT = 20
 _FEWEST_STEPS = 4
 _FEWEST_TILES = 24
 _FILLED = 0.4
-_AXIS_NAME = re.compile(r"(tile|patch|grid)?(x|y|i|j|r|c|row|col|column)(idx|index|no|nr|pos|tile)?")
+_AXIS_NAME = re.compile(
+    r"((tile|patch|grid|array|index|idx|[gitp])?[xy]|(tile|patch|grid)?[ijrc]|.*(row|col|column))"
+    r"(idx|index|no|nr|num|pos|tile)?"
+)
 _SIDE_UNIT = 16  # of the usual patches, such as 112, 224 and 256 pixels
 _SHORTEST_OTHER_SIDE = 128  # such as 299 or 500 pixels
 
@@ -29,7 +32,9 @@ def refuse_lone_positions(data: BagSet, instances: Instances, request: Request) 
         return
     bags = [np.asarray(bag) for bag in data.bags[:_BAGS_LOOKED_AT]]
     values, steps = np.concatenate(bags), np.concatenate([np.diff(bag, axis=0) for bag in bags])
-    if (values % 1).any() or np.isnan(values).any():
+    # A slide's scale, which is the same for all its patches, may be a fraction.
+    varies = np.any([np.ptp(bag, axis=0) != 0 for bag in bags], axis=0)
+    if (values[:, varies if varies.any() else slice(None)] % 1).any() or np.isnan(values).any():
         return
     if data.positions is not None:
         are_positions = len(values) > _FEWEST_STEPS and not np.ptp(values, axis=0).any()
@@ -63,12 +68,17 @@ def _are_tile_numbers(bags: list[np.ndarray], names: list[str] | None) -> bool:
     """
     if sum(map(len, bags)) < _FEWEST_TILES:
         return False
-    n_values = np.array([[len(np.unique(column)) for column in bag.T] for bag in bags])
-    sizes = np.array(list(map(len, bags)))[:, None]
-    axes = np.flatnonzero(~((n_values == 1).all(axis=0) | (n_values == sizes).all(axis=0)))
+    sizes, steps = np.array(list(map(len, bags))), np.concatenate([np.diff(bag, axis=0) for bag in bags])
+    is_level, counts = ~steps.any(axis=0), (steps == 1).all(axis=0)
+    if (is_level | counts).all():
+        return len(steps) >= _FEWEST_TILES and bool(counts.all())
+    # A position in pixels beside its tile's number rises and falls with that, and is the same axis.
+    axes = np.flatnonzero(~(is_level | counts))
+    axes = axes[np.argsort(np.abs(steps[:, axes]).sum(axis=0))]
+    axes = axes[np.unique(np.sign(steps[:, axes]), axis=1, return_index=True)[1]]
     if len(axes) != 2 or any(len(np.unique(bag[:, axes], axis=0)) < len(bag) for bag in bags):
         return False
     if names and all(_AXIS_NAME.fullmatch(name_key(names[axis])) for axis in axes):
         return True
     areas = [np.prod(np.ptp(bag[:, axes], axis=0) + 1) for bag in bags]
-    return bool(np.median(sizes) >= _FEWEST_STEPS and np.median(sizes[:, 0] / areas) > _FILLED)
+    return bool(np.median(sizes) >= _FEWEST_STEPS and np.median(sizes / areas) > _FILLED)

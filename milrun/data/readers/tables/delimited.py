@@ -10,17 +10,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from milrun.data.read_options import remedy
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import is_number
-from milrun.data.readers.assembly.roles import ROLES, option_for
 from milrun.data.readers.content import File, numbered_lines
 from milrun.data.readers.request import Request, counted, quoted
 from milrun.data.readers.tables.delimiters import DELIMITERS, given_delimiter, likely_delimiter
@@ -32,13 +28,12 @@ from milrun.data.readers.tables.header import (
     used_width,
     usual_width,
 )
-from milrun.data.readers.tables.numbers import AMBIGUOUS
-from milrun.data.readers.tables.roles import TEXT_NAME, possible_roles
+from milrun.data.readers.tables.regular_text import arrow_columns, numeric_columns
+from milrun.data.readers.tables.roles import TEXT_NAME
 from milrun.data.readers.tables.table import Record, Table, from_records
 from milrun.errors import MilrunError
 
 _HEAD_BYTES = 2**18
-_POSITIONAL_ROLES = 4
 
 
 @dataclass
@@ -138,9 +133,10 @@ def read_delimited(text: bytes, request: Request, *, all_text: bool = False) -> 
     for _ in range(line - 1):
         offset = text.index(b"\n", offset) + 1
 
-    numeric, mark = ([], ".") if all_text else _numeric_columns(names, rows, width, request)
-    columns = None if source.is_prose else _arrow_columns(source, offset, width, numeric, mark)
-    if columns is not None:
+    numeric, mark = ([], ".") if all_text else numeric_columns(names, rows, width, request)
+    if not source.is_prose and (
+        columns := arrow_columns(text, offset, source.delimiter, width, numeric, mark, request)
+    ):
         place = _place(source, offset, line, len(columns[0]))
         return Table(names, columns, place, source.delimiter).without_blanks()
     strict = text.count(b'"', offset) % 2 == 1
@@ -180,72 +176,6 @@ def _padded_width(rows: list[Record], needed: int) -> int:
     return needed + all(len(cells) == needed + 1 and not cells[-1].strip() for _, cells in rows)
 
 
-def _numeric_columns(
-    names: list[str] | None, rows: list[Record], width: int, request: Request
-) -> tuple[list[int], str]:
-    """The columns to parse straight to floats, and their decimal mark. Ids and labels must stay text."""
-    options = request.options
-    given = [name for role in ROLES for name in option_for(role, options)]
-    text = {int(number) - 1 for number in given if re.fullmatch(r"[0-9]{1,9}", number)}
-    if names:
-        text |= {index for index, name in enumerate(names) if possible_roles(name, options)} | {0}
-    if not names or "0" in names:
-        text |= {*range(_POSITIONAL_ROLES + 1), width - 2, width - 1}
-    sample = [cells for _, cells in rows[:20] if len(cells) == width]
-    numeric = [i for i in range(width) if i not in text and any(is_number(cells[i]) for cells in sample)]
-    marked = [cell for cells in sample for i in numeric if "." in (cell := cells[i]) or "," in cell]
-    clear = "".join(cell for cell in marked if not re.match(AMBIGUOUS, cell.strip()))
-    if options.decimal or not clear or ("." in clear and "," in clear):
-        # Without proof of the mark, only the whole file can tell.
-        return (numeric if options.decimal or not marked else []), options.decimal or ""
-    return numeric, "." if "." in clear else ","
-
-
-def _arrow_columns(source: _Text, offset: int, width: int, numeric: list[int], mark: str) -> list[Any] | None:
-    text, delimiter = source.text, source.delimiter
-    has_quotes = text.find(b'"', offset) >= 0
-    if has_quotes and (text.count(b'"', offset) % 2 or b' "' in text):
-        return None
-    if delimiter == " " and any(
-        text.find(gap, max(offset - 1, 0)) >= 0 for gap in (b"  ", b"\t", b"\n ", b" \n")
-    ):
-        return None
-    if delimiter == " " and (text.startswith(b" ") or text.endswith(b" ")):
-        return None
-    names = [str(index) for index in range(width)]
-    for floats in (numeric, []) if numeric else ([],):
-        types = dict.fromkeys(names, pa.large_string()) | {names[index]: pa.float64() for index in floats}
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(pa.py_buffer(text).slice(offset)),
-                arrow_csv.ReadOptions(
-                    column_names=names, block_size=max(2**20, 2000 * width), use_threads=pa.cpu_count() > 1
-                ),
-                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes),
-                arrow_csv.ConvertOptions(
-                    column_types=types,
-                    null_values=["", "?", "NA"],
-                    decimal_point=mark or ".",
-                    check_utf8=False,
-                ),
-            )
-        except pa.ArrowInvalid:
-            continue
-        # The columns that stay text are converted later, and must not settle on the other mark.
-        others = [table.column(index) for index in set(range(width)) - set(floats)]
-        if floats and not source.request.options.decimal and _has_other_mark(others, mark or "."):
-            continue
-        if floats and mark == ",":
-            source.request.details["Decimal mark"] = "comma"
-        return table.columns
-    return None
-
-
-def _has_other_mark(columns: list[Any], mark: str) -> bool:
-    pattern = r"^\s*[-+]?\d*,\d+\s*$" if mark == "." else r"^\s*[-+]?\d*[.,]\d+\s*$"
-    return any(pc.any(pc.match_substring_regex(column, pattern)).as_py() for column in columns)
-
-
 def _regular(
     records: Iterator[Record], names: list[str] | None, needed: int, width: int, source: _Text
 ) -> Iterator[Record]:
@@ -273,6 +203,6 @@ def _ragged(line: int, cells: list[str], names: list[str] | None, needed: int, s
     advice += f"{remedy('delimiter', 'CHARACTER')}."
     if source.delimiter == ",":
         advice = "A value that holds a comma, such as a decimal comma, needs quotation marks."
-    elif names and found == needed + 1:
+    if names and found == needed + 1:
         advice += " If the rows start with their names, as R writes them, name that column in the header."
     return source.request.error(f"{message}. {advice}", f"line {line}", f"column {needed + 1}")

@@ -1,4 +1,9 @@
-"""Which mark separates the columns of a text table."""
+"""Which mark separates the columns of a text table.
+
+The libraries for this misread ordinary files. CleverCSV 0.8 misses the mark where cells list labels, as in
+`s1;sea, sky`, below a title or without a header. DuckDB 2.0 misses it beside titles and rows of bare
+separators, and in prose. Its search for the header also fails on titles, comments and headerless layouts.
+"""
 
 import csv
 import re
@@ -8,9 +13,7 @@ from string import digits
 from milrun.data.readers.assembly.cells import is_number, name_key
 from milrun.data.readers.content import numbered_lines
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.header import (
-    COMMENT,
-)
+from milrun.data.readers.tables.header import COMMENT
 from milrun.data.readers.tables.roles import TEXT_NAME
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}

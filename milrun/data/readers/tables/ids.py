@@ -76,9 +76,29 @@ def _matched_by_spelling(listed: list[str], sought: list[str]) -> np.ndarray:
 
 
 def _without_shared_ending(texts: list[str]) -> list[str] | None:
-    ending = "." + max(texts, key=len, default="").rpartition(".")[2]
-    is_shared = ending[1:2].isalpha() and all(text.endswith(ending) for text in texts if text)
-    return [text.removesuffix(ending) for text in texts] if is_shared else None
+    """As `.left`, or the `/features` of a folder for each slide."""
+    ending = re.search(r"[./][^\W\d_][^./]*$", max(texts, key=len, default=""))
+    if ending is None or not all(text.endswith(ending[0]) for text in texts if text):
+        return None
+    return [text.removesuffix(ending[0]) for text in texts]
+
+
+def pattern_of_starts(listed: list[str], sought: list[str]) -> str | None:
+    """A pattern that cuts most of the sought ids down to listed ones, as from slides to their patients."""
+    known = set(listed)
+    starts = {id_: next((n for n in range(len(id_) - 1, 0, -1) if id_[:n] in known), 0) for id_ in sought}
+    starts = {id_: n for id_, n in starts.items() if n and not id_[n - 1 : n + 1].isdigit()}
+    if 2 * len(starts) <= len(sought):
+        return None
+    id_, length = next(iter(starts.items()))
+    mark = re.escape(id_[length]).replace("\\-", "-")
+    patterns = [f"^.{{{length}}}", f"^[^{mark}]+", f"^(.+){mark}", r"^\D*\d+"]
+
+    def n_right(pattern: str) -> int:
+        found = ((re.match(pattern, id_), n) for id_, n in starts.items())
+        return sum(match is not None and match.end(match.lastindex or 0) == n for match, n in found)
+
+    return max(patterns, key=n_right)
 
 
 def are_numbered(ids: list[str]) -> bool:

@@ -13,7 +13,7 @@ from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import is_measured, locate, names_hint, noun
 from milrun.data.readers.content import file_content
 from milrun.data.readers.request import Request, counted, quoted
-from milrun.data.readers.tables.ids import are_numbered, matched
+from milrun.data.readers.tables.ids import are_numbered, matched, pattern_of_starts
 from milrun.data.readers.tables.numbers import role_column
 from milrun.data.readers.tables.opening import any_table
 from milrun.data.readers.tables.parts import row_per_id
@@ -112,28 +112,20 @@ class SideTable:
         """Words for a table that lists none of the bags."""
         bags = links[0].ids.texts
         for index in range(len(self.names))[:_SEARCHED_COLUMNS]:
-            listed = set(self.table.text(index).texts)
-            starts = [
-                next((id_[:n] for n in range(len(id_), 1, -1) if id_[:n] in listed), "") for id_ in bags
-            ]
-            if 2 * sum(map(bool, starts)) > len(bags) and not are_numbered(bags):
-                lengths = {len(start) for start in starts if start}
-                pattern = f"^.{{{lengths.pop()}}}" if len(lengths) == 1 else "^[^_]+"
+            if pattern := pattern_of_starts(self.table.text(index).texts, bags):
                 return (
-                    f"the bags' ids start with those in {self.table.title(index)} of "
-                    f"{self.request.name}, such as "
-                    f"{quoted(max(starts))}. If that part names the patient, use "
-                    f"{remedy('group_pattern', pattern)}; "
-                    f"or, for one bag per patient, {remedy('bag_pattern', pattern)}."
+                    f"the bags' ids start with those in {self.table.title(index)} of {self.request.name}. "
+                    f"If that part names the patient, use {remedy('group_pattern', pattern)}; or, for one "
+                    f"bag per patient, {remedy('bag_pattern', pattern)}."
                 )
         for link in links:
             for index in self._apt_columns(link, links, is_first=False)[:1]:
                 return self._joined(index, link).absent(what, bags)
         return (
-            f"bag {quoted(bags[0])} has no {what} in {self.request.name}: no column there is named "
-            "like the ids of "
-            f"the bags or of their groups. Give it the same name, or name it with {remedy('bag_column')} or "
-            f"{remedy('group_column')}. {names_hint(self.names) if self.table.names else ''}".strip()
+            f"bag {quoted(bags[0])} has no {what} in {self.request.name}: no column there is named like "
+            "the ids of the bags or of their groups. Give it the same name, or name it with "
+            f"{remedy('bag_column')} or {remedy('group_column')}. "
+            f"{names_hint(self.names) if self.table.names else ''}".strip()
         )
 
     def _apt_columns(self, link: Link, links: list[Link], is_first: bool) -> list[int]:

@@ -17,13 +17,11 @@ from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import label_roles, locate, names_hint, noun, option_for, target_roles
 from milrun.data.readers.request import LABEL_OPTIONS, Request, quoted
-from milrun.data.readers.tables.header import part_named
 from milrun.data.readers.tables.joins import Join, Link, SideTable, links_of
-from milrun.data.readers.tables.parts import with_column
+from milrun.data.readers.tables.parts import settle_split
 from milrun.data.readers.tables.roles import (
     BAG_ROLES,
     check_shared_columns,
-    drop_unlikely_split,
     given_covariates,
     given_role,
     id_kind,
@@ -33,7 +31,7 @@ from milrun.data.readers.tables.roles import (
     name_the_target,
     named_roles,
 )
-from milrun.data.readers.tables.stacking import stacked_tables
+from milrun.data.readers.tables.side_parts import stacked_sides
 
 _MOST_FACTS = 60
 
@@ -55,7 +53,7 @@ def _located(name: str, folder: Path | None) -> Path:
 def add_label_tables(instances: Instances, paths: list[Path], request: Request) -> Instances:
     bags, links = instances.columns["bag"], links_of(instances.columns)
     is_named, may_skip = bool(request.use("labels_file")), request.use("skip_unlabelled")
-    waiting = _stacked([SideTable.read(path, links, request) for path in paths])
+    waiting = stacked_sides([SideTable.read(path, links, request) for path in paths])
     # A table of slides goes first, so that numbered slides are never sought among numbered patients.
     waiting.sort(key=lambda side: "slide" not in map(id_kind, side.names))
     facts = {name: Column.of(each.title, per_bag(each, bags)[0]) for name, each in instances.facts.items()}
@@ -83,8 +81,7 @@ def add_label_tables(instances: Instances, paths: list[Path], request: Request) 
         if len(joins) > 1 and not waiting and not roles and request.may_train:
             raise join.side.request.error(
                 f"none of its columns is used. Name one with {remedy('label_column')}, "
-                f"{remedy('covariates')} or "
-                f"{remedy('group_column')}, or leave the table out."
+                f"{remedy('covariates')} or {remedy('group_column')}, or leave the table out."
             )
         for role, index in roles.items():
             if role not in found or role in target_roles([role]):
@@ -104,30 +101,6 @@ def add_label_tables(instances: Instances, paths: list[Path], request: Request) 
     instances.are_individuals |= links[0].kind == "person"
     _add(found, instances, request)
     return _chosen_and_merged(instances, joins, request)
-
-
-def _stacked(sides: list[SideTable]) -> list[SideTable]:
-    """Tables with the same columns are one table. Their names may be those of the parts of a split."""
-    alike: dict[object, list[SideTable]] = {}
-    for side in sides:
-        if len(side.names) < 2:
-            raise side.request.error("a table of labels needs a column of bag ids and a column of labels.")
-        alike.setdefault(
-            frozenset(map(str.casefold, side.names)) if side.table.names else id(side), []
-        ).append(side)
-    return [_one_table(same) if len(same) > 1 else same[0] for same in alike.values()]
-
-
-def _one_table(sides: list[SideTable]) -> SideTable:
-    paths = [Path(side.request.name) for side in sides]
-    request = replace(sides[0].request, name=", ".join(map(str, paths)))
-    table = stacked_tables([side.table for side in sides], [path.name for path in paths], request)
-    parts = [
-        next(filter(None, map(part_named, path.stem.replace("-", "_").split("_"))), "") for path in paths
-    ]
-    if all(parts) and len(set(parts)) > 1 and not named_roles(sides[0].names, {}, ["split"], set(), request):
-        table = with_column(table, "split", np.repeat(parts, [len(side.table) for side in sides]).tolist())
-    return SideTable(table, request)
 
 
 def _next_join(
@@ -186,7 +159,7 @@ def _roles(join: Join, is_last: bool) -> dict[str, int]:
             roles |= given_role(role, names, width, request)
     roles |= given_covariates(names, width, {*join.keys, *roles.values()}, request, is_last)
     roles = named_roles(names, roles, wanted_roles, set(join.keys), request.without_unused_hints())
-    drop_unlikely_split(table, roles, request)
+    settle_split(table, roles, request)
     check_shared_columns(table, roles, request)
     return roles
 

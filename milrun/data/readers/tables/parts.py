@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from milrun.data.describe import abridged
-from milrun.data.read_options import remedy
+from milrun.data.read_options import as_list, remedy
 from milrun.data.readers.assembly.cells import label_key, name_key, whole_number
+from milrun.data.readers.assembly.roles import SPLIT_WORDS, locate
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header import part_named
 from milrun.data.readers.tables.roles import is_index
 from milrun.data.readers.tables.table import Table
 
 _SET, _UNSET = {1, "true"}, {0, "false", ""}
-_NUMBERED_SPLIT = re.compile(r"(cv|k)?(fold|split)\d+")
 
 
 def row_per_id(table: Table, request: Request) -> Table:
@@ -57,6 +57,9 @@ def _from_marks(table: Table, parts: dict[str, int], others: list[int]) -> Table
 
 def _from_lists(table: Table, parts: dict[str, dict[str, int]]) -> Table:
     fields = sorted(next(iter(parts.values())), key=bool)
+    lists = {part: table.text(columns[fields[0]]).texts for part, columns in parts.items()}
+    if set(lists.get("val", ())) == set(lists.get("test", [None])):  # for tools that insist on both
+        del parts["val"]
     rows, cells = [], []
     for part, columns in parts.items():
         texts = [table.text(columns[field]) for field in fields]
@@ -75,32 +78,72 @@ def _unpadded(text: str) -> str:
 
 
 def with_fold_column(table: Table, request: Request) -> Table:
-    """Where `fold_0`, `fold_1`... each say train or test, a row's fold is the one that tests it."""
+    """Where several columns each say train or test, a row's fold is the one that tests it."""
     options, names = request.options, table.names or []
     is_elsewhere = options.split_file and not request.name.endswith(options.split_file)
-    if options.fold_column or options.split_column or is_elsewhere or not request.may_train:
+    if options.fold_column or is_elsewhere or not (names and len(table) and request.may_train):
         return table
-    numbered = [index for index, name in enumerate(names) if _NUMBERED_SPLIT.fullmatch(name_key(name))]
-    splits = [
-        index for index in numbered if all(part_named(text) for text in table.text(index).texts if text)
-    ]
-    if not splits:
+    table = _with_flag_as_parts(table)
+    if options.split_column or len(splits := split_columns(table, request)) < 2:
         return table
-    rest = table.of_columns([index for index in range(len(names)) if index not in splits])
-    if len(splits) == 1:
-        return with_column(rest, "split", table.text(splits[0]).array().tolist())
     parts = np.array([[part_named(text) or "" for text in table.text(index).array()] for index in splits])
     is_held_out = parts == ("test" if (parts == "test").any() else "val")
     if len(odd := np.flatnonzero(is_held_out.sum(axis=0) != 1)):
         raise request.error(
-            f"the splits {abridged([quoted(names[index]) for index in splits], most=4)} are no "
-            "folds, as this row "
-            f"is held out in {is_held_out[:, odd[0]].sum()} of them. Choose one with "
-            f"{remedy('split_column', names[splits[0]])}, or none of them with "
-            f"{remedy('split_column', 'none')}.",
+            f"the splits {abridged([quoted(names[index]) for index in splits], most=4)} are no folds, as "
+            f"this row is held out in {is_held_out[:, odd[0]].sum()} of them. Choose one with "
+            f"{remedy('split_column', names[splits[0]])}, or none with {remedy('split_column', 'none')}.",
             table.place(int(odd[0])),
         )
-    return with_column(rest, "fold", [names[splits[at]] for at in is_held_out.argmax(axis=0)])
+    for index in splits:  # The columns keep their numbers.
+        table = _with_cells(table, index, "", [""] * len(table))
+    return with_column(table, "fold", [names[splits[at]] for at in is_held_out.argmax(axis=0)])
+
+
+def split_columns(table: Table, request: Request) -> list[int]:
+    """The columns, whatever their names, that say nothing but train and val or test."""
+    names, options = table.names or [], request.options
+    chosen = [*as_list(options.label_column), *(options.ignore_columns or []), *(options.covariates or [])]
+    taken = {index for wanted in chosen for index in locate(wanted, names, len(names))}
+    found = []
+    for index, cells in enumerate(table.columns if names and len(table) else ()):
+        if index not in taken and not pa.types.is_floating(cells.type) and part_named(table.cell(0, index)):
+            parts = {part_named(text) for text in table.text(index).texts if text}
+            found += [index] * (None not in parts and {"train"} < parts)
+    return found
+
+
+def settle_split(table: Table, roles: dict[str, int], request: Request) -> None:
+    """Unless an option names the split, its values do. A column that is merely called `set` is none."""
+    if request.options.split_column is not None:
+        return
+    if "split" in roles and not any(text.lower() in SPLIT_WORDS for text in table.text(roles["split"]).texts):
+        del roles["split"]
+    if "split" not in roles and request.may_train and not request.options.split_file:
+        for index in split_columns(table, request)[:1]:
+            if roles.get("group") == index and not request.options.group_column:
+                del roles["group"]
+            roles |= {} if index in roles.values() else {"split": index}
+
+
+def _with_flag_as_parts(table: Table) -> Table:
+    """A column `is_test` of True and False becomes one of test and train."""
+    names = table.names or []
+    flags = [
+        at for at, name in enumerate(names) if name[:2].lower() == "is" and part_named(name_key(name)[2:])
+    ]
+    if len(flags) != 1 or not set(map(label_key, (column := table.text(flags[0])).texts)) <= _SET | _UNSET:
+        return table
+    part = part_named(name_key(names[flags[0]])[2:]) or ""
+    other = "test" if part == "train" else "train"
+    cells = column.renamed([part if label_key(text) in _SET else other for text in column.texts])
+    return _with_cells(table, flags[0], names[flags[0]], cells.array().tolist())
+
+
+def _with_cells(table: Table, index: int, name: str, cells: list[str]) -> Table:
+    names, columns = list(table.names or []), list(table.columns)
+    names[index], columns[index] = name, pa.array(cells, pa.large_string())
+    return replace(table, names=names, columns=columns)
 
 
 def with_column(table: Table, name: str, cells: list[str]) -> Table:

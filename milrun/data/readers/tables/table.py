@@ -62,7 +62,10 @@ class Table:
         return list(map(unescape_cell, cells)) if self.delimiter else cells
 
     def row(self, row: int) -> list[str]:
-        return [_texts(column.slice(row, 1))[0].strip() for column in self.columns]
+        return [self.cell(row, index) for index in range(len(self.columns))]
+
+    def cell(self, row: int, index: int) -> str:
+        return _texts(self.columns[index].slice(row, 1))[0].strip()
 
     def with_names_as_first_row(self) -> Self:
         """For a table whose first row turns out to be no header."""
