@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
 MILRUN := $(BIN)/milrun
 PAPERS := kid_reuters kid_scene milds_benchmarks milds_corel milds_noise
@@ -9,13 +10,16 @@ ifneq ($(wildcard ../shared/data),)
 export MILRUN_DATA ?= $(abspath ../shared/data)
 endif
 
-.PHONY: quickstart test lint quick tables docs check-results pins bench peers
+.PHONY: quickstart test test-floors lint quick tables docs check-results pins bench peers
 
 quickstart: .venv/installed  ## a bag task and a key-instance task on shipped data
 	$(MILRUN) experiment quickstart
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+test-floors: .venv-floors/installed  ## the tests, or those in TESTS, on the oldest versions allowed
+	.venv-floors/bin/pytest $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -59,3 +63,10 @@ benchmarks/.peers: | .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch .venv/installed $@
+
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-floors
+	$(PYTHON) -m tools.floors > .venv-floors/floors.txt
+	.venv-floors/bin/pip install --quiet --no-compile '$(TORCH)' --requirement .venv-floors/floors.txt \
+		--editable . hypothesis playwright pytest tifffile trustme
+	touch $@
