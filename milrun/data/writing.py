@@ -35,7 +35,7 @@ from milrun.data.readers.assembly.roles import (
     label_roles,
 )
 from milrun.data.readers.tables.parquet import POSITIVE_KEY
-from milrun.data.readers.tables.roles import (
+from milrun.data.readers.tables.usual_names import (
     POSITION_NAMES,
     TARGET_NAMES,
     TEXT_NAME,

@@ -15,7 +15,7 @@ from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import has_labels
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.roles import id_kind, is_id, is_individual
+from milrun.data.readers.tables.usual_names import id_kind, is_id, is_individual
 
 _FEWEST_GROUPS = 3
 # Individuals are many, and each has few bags. Categories, such as stages, are the other way round.

@@ -40,6 +40,11 @@ def advised(source, option, **options):
         lambda n: f"{NAMES[n // 2]}_{n % 2}",
         lambda n: f"s{n}_P{n // 2}",
         lambda n: f"left and right {n} of Case {n // 2}",
+        lambda n: f"{NAMES[n // 2]}_{('left', 'right')[n % 2]}",
+        lambda n: f"S{n // 2}{'b' * (n % 2)}",
+        lambda n: f"S{n // 2}{'_2' * (n % 2)}",
+        lambda n: f"{('HE', 'IHC')[n % 2]}_P{n // 2}",
+        lambda n: f"X{n // 2}#{n % 2}",
         lambda n: f"{n // 2}.{('left', 'right')[n % 2]}",
     ],
 )
@@ -67,6 +72,7 @@ def test_one_patient_with_two_slides_is_enough():
         lambda n: f"{NAMES[n // 2]}-{('IOWA', 'OHIO')[n % 2]}",
         lambda n: f"{('MUSK', 'NON-MUSK')[n % 2]}-{n}",
         lambda n: f"CHEMBL{n}",
+        lambda n: f"2020-{n // 4 + 1:02}-{n % 4 * 7 + 1:02}",
     ],
 )
 def test_ids_that_are_merely_numbered_need_no_flag(name):
@@ -80,6 +86,7 @@ def test_ids_that_are_merely_numbered_need_no_flag(name):
         ("mouse_id", lambda n: f"who{n // 2}"),
         ("cageID", lambda n: n // 8),
         ("animal", lambda n: n // 2),
+        ("MRN", lambda n: 7000 + n // 2 * 31),
         ("source", lambda n: NAMES[n // 2]),
         ("lot", lambda n: f"L-{n // 4}"),
     ],

@@ -1,6 +1,5 @@
 """Files of named arrays (MATLAB, npz, HDF5): opening them, and telling their layouts apart."""
 
-import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,21 +8,20 @@ from scipy import sparse
 
 from milrun.data.describe import abridged
 from milrun.data.read_options import remedy
+from milrun.data.readers.arrays.array_per_bag import in_order_of_labels, is_array_per_bag, read_array_per_bag
 from milrun.data.readers.arrays.cell_arrays import holds_bags, read_cells
 from milrun.data.readers.arrays.hdf5 import hdf5_variables, is_hdf5, is_mat73
 from milrun.data.readers.arrays.label_arrays import label_variables
 from milrun.data.readers.arrays.matlab import is_mat5, matlab_variables
 from milrun.data.readers.arrays.npz import is_npy, npy_array, npz_variables
 from milrun.data.readers.arrays.prtools import prtools_datasets, read_prtools
-from milrun.data.readers.arrays.stacked_arrays import add_columns, feature_variable, read_stacked
+from milrun.data.readers.arrays.stacked_arrays import feature_variable, read_stacked
 from milrun.data.readers.arrays.torch_files import is_torch, torch_variables
 from milrun.data.readers.arrays.variables import (
     TEST_MARK,
     Opaque,
     Variables,
-    as_vector,
     cell_array,
-    column,
     flattened,
     is_cell,
     is_matrix,
@@ -31,9 +29,9 @@ from milrun.data.readers.arrays.variables import (
     without_batch_axis,
 )
 from milrun.data.readers.assembly.cells import Column
-from milrun.data.readers.assembly.instances import Instances, from_bags, stacked
-from milrun.data.readers.assembly.roles import MEASURED_ROLES, target_roles
-from milrun.data.readers.content import File, natural_order, zip_members
+from milrun.data.readers.assembly.instances import Instances, stacked
+from milrun.data.readers.assembly.roles import target_roles
+from milrun.data.readers.content import File, zip_members
 from milrun.data.readers.request import Request, quoted
 
 # Some MATLAB files store full matrices as sparse ones.
@@ -75,17 +73,15 @@ def read_container(container: Container, request: Request) -> Instances:
     is_matlab = kind.startswith("MATLAB")
     if not is_matlab:
         values = _without_batch_axes(values)
-    if not is_matlab and _is_array_per_bag(Variables(values, request), is_matlab):
-        values = _in_order_of_labels(Variables(values, request), is_sorted_by_name=kind == "HDF5")
+    if not is_matlab and is_array_per_bag(Variables(values, request), is_matlab):
+        values = in_order_of_labels(Variables(values, request), is_sorted_by_name=kind == "HDF5")
     test = {name: value for name, value in values.items() if TEST_MARK.search(name)}
     train = {name: value for name, value in values.items() if name not in test}
     if request.options.variable:
         chosen = request.options.variable.casefold()
         part = test if any(name.casefold().startswith(chosen) for name in test) else train
         instances = _read_layout(Variables(part, request), is_matlab)
-    elif (
-        _has_data(train) and _has_data(test) and not _is_array_per_bag(Variables(values, request), is_matlab)
-    ):
+    elif _has_data(train) and _has_data(test) and not is_array_per_bag(Variables(values, request), is_matlab):
         instances = _with_test_split(train, test, is_matlab, request)
     else:
         instances = _read_layout(Variables(values, request), is_matlab)
@@ -114,37 +110,6 @@ def _without_batch_axes(values: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _in_order_of_labels(variables: Variables, is_sorted_by_name: bool) -> dict[str, Any]:
-    """An array per bag, in the order of the vector of labels. HDF5 lists `bag_10` before `bag_2`."""
-    names = list(_bag_matrices(variables))
-    labels = [*label_variables(variables), *variables.usual("group", "fold", "split")]
-    labels += [name for role in sorted(MEASURED_ROLES) for name in variables.named(role)]
-    if not labels or any(map(is_cell, variables.values.values())):
-        return variables.values
-    by_id = {name.rpartition(".")[2]: name for name in names} | {name: name for name in names}
-    vectors = [(name, as_vector(variables.values[name])) for name in variables.usual("bag")]
-    listed = [
-        [by_id.get(id_, "") for id_ in column(name, ids).texts] for name, ids in vectors if ids is not None
-    ]
-    if orders := [order for order in listed if sorted(order) == sorted(names)]:
-        names = orders[0]
-    elif is_sorted_by_name and names == sorted(names):
-        names.sort(key=natural_order)
-        numbers = [int((re.findall("[0-9]{1,9}", name) or ["-1"])[-1]) for name in names]
-        is_counted = numbers[0] in (0, 1) and numbers == list(range(numbers[0], numbers[0] + len(names)))
-        if not (is_counted and len({re.sub("[0-9]+", "", name) for name in names}) == 1):
-            variables.request.refuse_or_skip(
-                "label",
-                "cannot be matched to the bags, as HDF5 does not keep the order of its arrays. "
-                "List their names "
-                "in a variable `bag_ids`, or give a table of names and labels with "
-                f"{remedy('labels_file', 'FILE')}.",
-                title(labels[0]),
-            )
-            return {name: value for name, value in variables.values.items() if name not in labels}
-    return {name: variables.values[name] for name in names} | variables.values
-
-
 def _has_data(values: dict[str, Any]) -> bool:
     return any(holds_bags(value) or (is_matrix(value) and min(value.shape) > 1) for value in values.values())
 
@@ -163,8 +128,8 @@ def _read_layout(variables: Variables, is_matlab: bool) -> Instances:
     if cells := [name for name in cells if given in (None, name)]:
         _check_single(cells, request)
         return read_cells(variables, cells[0], is_matlab)
-    if _is_array_per_bag(variables, is_matlab):
-        return _read_array_per_bag(variables)
+    if is_array_per_bag(variables, is_matlab):
+        return read_array_per_bag(variables)
     if name := feature_variable(variables):
         return read_stacked(variables, name)
     if positions := variables.usual("positions"):
@@ -198,34 +163,6 @@ def _check_single(names: list[str], request: Request) -> None:
             f"the variables {abridged([quoted(name) for name in names])} could each hold the bags. "
             f"Choose with {remedy('variable', names[0])}."
         )
-
-
-def _bag_matrices(variables: Variables) -> dict[str, Any]:
-    others = {*label_variables(variables), *variables.usual("positions")}
-    return {
-        name: value for name, value in variables.values.items() if is_matrix(value) and name not in others
-    }
-
-
-def _is_array_per_bag(variables: Variables, is_matlab: bool) -> bool:
-    if is_matlab or variables.request.options.variable or variables.named("sizes"):
-        return False
-    widths = [matrix.shape[1] for matrix in _bag_matrices(variables).values()]
-    if not variables.named("features"):
-        return len(widths) > 1
-    # One of many bags may happen to be called `x`.
-    return len(widths) > 2 and len(set(widths)) == 1 and not variables.named("bag")
-
-
-def _read_array_per_bag(variables: Variables) -> Instances:
-    """`np.savez(path, **bags)`: each array's name is its bag's id."""
-    matrices = _bag_matrices(variables)
-    variables.request.note("Layout", "an array per bag")
-    are_columns = variables.request.use("instances_in") == "columns"
-    bags = [matrix.T if are_columns else matrix for matrix in matrices.values()]
-    instances = from_bags(bags, Column.of("", list(matrices)), variables.request)
-    add_columns(instances, variables, "")
-    return instances
 
 
 def _with_test_split(

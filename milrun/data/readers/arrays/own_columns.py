@@ -11,7 +11,7 @@ from milrun.data.readers.assembly.roles import CATEGORY_PREFIX
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.annotations import annotations
 from milrun.data.readers.tables.coded_columns import sort_columns
-from milrun.data.readers.tables.header_table import chosen_features
+from milrun.data.readers.tables.feature_columns import chosen_features
 from milrun.data.readers.tables.parquet import read_parquet
 from milrun.data.readers.tables.table import Table
 

@@ -48,6 +48,7 @@ def assemble(instances: Instances, request: Request) -> BagSet:
     for role, noun in ROLES.items():
         if role in columns and columns[role].title:
             request.details.setdefault(f"{noun.capitalize()} from", columns[role].title)
+    groups = _bag_property("group", instances, request)  # first, as merged slides also mix their labels
     is_measured = bool(columns.keys() & MEASURED_ROLES)
     labels = (read_outcome if is_measured else read_label_sets if is_multi_label else read_labels)(
         instances, request
@@ -75,7 +76,7 @@ def assemble(instances: Instances, request: Request) -> BagSet:
         bag_ids=np.array(bags.texts),
         instance_labels=by_bag(labels.instance_labels),
         instance_ids=by_bag(columns["instance"].array()) if "instance" in columns else instances.instance_ids,
-        groups=_bag_property("group", instances, request),
+        groups=groups,
         folds=_folds(instances, request),
         feature_names=instances.feature_names,
         image_paths=by_bag(instances.image_paths),
@@ -138,9 +139,16 @@ def _bag_property(role: str, instances: Instances, request: Request) -> np.ndarr
 
 
 def _folds(instances: Instances, request: Request) -> np.ndarray | None:
-    options = request.options
-    if options.fold_column and options.split_column and instances.columns.keys() >= {"fold", "split"}:
+    options, has_both = request.options, instances.columns.keys() >= {"fold", "split"}
+    if options.fold_column and options.split_column and has_both:
         raise request.error(f"use either {remedy('fold_column')} or {remedy('split_column')}, not both.")
+    is_open = request.strict and not (options.fold_column or options.split_column)
+    if is_open and has_both and len(instances.columns["split"].texts) > 1:
+        raise request.error(
+            f"there are both folds and a split. To keep the test bags apart, use "
+            f"{remedy('fold_column', 'none')}; to cross-validate and train on all bags, "
+            f"{remedy('split_column', 'none')}."
+        )
     has_folds = "fold" in instances.columns and not ("split" in instances.columns and options.split_column)
     if has_folds and "split" in instances.columns:
         request.note("Left out", f"{instances.columns['split'].title} (the folds are used instead)")
@@ -175,8 +183,7 @@ def _refuse_doubtful_ids(instances: Instances, request: Request) -> None:
         shared = spellings.most_common(1)[0][0]
         twins = [text for text in bags.texts if text.casefold() == shared]
         raise request.error(
-            f"the ids {abridged(list(map(quoted, twins)))} differ only in letter case. Spell "
-            "them alike or, if "
-            f"they are separate bags, {confirm}",
+            f"the ids {abridged(list(map(quoted, twins)))} differ only in letter case. Spell them alike "
+            f"or, if they are separate bags, {confirm}",
             *instances.where(bags, twins[1]),
         )

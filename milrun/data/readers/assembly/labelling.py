@@ -74,6 +74,10 @@ def read_labels(instances: Instances, request: Request) -> Labels:
             )
         return Labels()
     classes = [text for text in column.texts if text]
+    if "label" not in columns and conflict and len(classes) > 2:
+        message = f"there are only instance labels. Name the bags' own with {remedy('label_column')}."
+        request.refuse_or_skip("label", message, column.title)
+        return Labels()
     if (doubt := class_doubt(classes, texts, column, request)) and not request.options.classes:
         message, label = doubt
         request.refuse_or_skip(

@@ -26,7 +26,10 @@ _FATES = {
     **dict.fromkeys(("alive", "living", "censored"), False),
 }
 _NAMED_FOR_THE_OPPOSITE = {
-    "event": ("censored", re.compile("^(?!.*(un|not|non)cens).*(censor|cnsr)|^cens$")),
+    "event": (
+        "censored",
+        re.compile("^(?!.*(un|not|non)cens).*(censor|cnsr)|^cens$|^(is)?(alive|living|survived)$"),
+    ),
     "censored": ("event", re.compile("^(?!.*cens).*(event|death|dead|died)")),
 }
 _MOST_CODES = 10

@@ -21,7 +21,8 @@ from milrun.data.readers.cytometry.h5ad import anndata_sample, is_marked_as_annd
 from milrun.data.readers.cytometry.sample import Sample
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header_table import assigned_instances
-from milrun.data.readers.tables.roles import drop_unlikely_split, given_roles, name_the_target, named_roles
+from milrun.data.readers.tables.parts import settle_split
+from milrun.data.readers.tables.roles import given_roles, name_the_target, named_roles
 from milrun.data.readers.tables.stacking import stacked_tables
 from milrun.data.readers.tables.table import Table
 
@@ -114,7 +115,7 @@ def _described(samples: list[Sample], files: Instances, places: list[str], reque
     )
     if request.labelled and not is_folder and not has_labels(roles):
         raise request.error(f"found no column of bag labels in obs. {name_the_target()} {names_hint(names)}")
-    drop_unlikely_split(table, roles, request)
+    settle_split(table, roles, request)
     by_file = files.columns["bag"]
     if is_file_a_bag := "bag" not in roles:
         roles["bag"] = len(names)

@@ -15,11 +15,12 @@ from milrun.data.readers.folders.array_bags import ArrayBag, array_bag, join_arr
 from milrun.data.readers.folders.outlines import outline
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.coded_columns import expected_columns
-from milrun.data.readers.tables.header_table import chosen_features, read_header_table, table_instances
+from milrun.data.readers.tables.feature_columns import chosen_features
+from milrun.data.readers.tables.header_table import read_header_table, table_instances
 from milrun.data.readers.tables.opening import any_table
-from milrun.data.readers.tables.roles import USUAL_NAMES, is_index, possible_roles
 from milrun.data.readers.tables.stacking import stacked_tables
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import USUAL_NAMES, is_index, possible_roles
 
 
 def uncompressed(path: Path) -> Path:
@@ -43,8 +44,18 @@ def open_bag_file(path: Path, request: Request) -> ArrayBag | Table:
     if (variables := outline(path, own)) is not None:
         return array_bag(path, variables, own)
     content = file_content(path, own)
+    if content in (b"\n", b"\r\n", b'""\n', b'""\r\n'):  # as pandas writes an empty frame
+        return ArrayBag(path, None)
     container = open_container(content, own)
     return array_bag(path, container[1], own) if container else any_table(content, own)
+
+
+def has_no_instances(opened: ArrayBag | Table) -> bool:
+    if isinstance(opened, ArrayBag):
+        return opened.is_empty
+    return not len(opened) or (
+        len(opened) == 1 and len(opened.columns) > 2 and _starts_with_column_numbers(opened)
+    )
 
 
 def join_bag_files(
@@ -60,7 +71,7 @@ def join_bag_files(
 
 def _join_tables(tables: list[Table], ids: Column, places: list[str], request: Request) -> Instances:
     """One table of all the files' rows, with the bag id as a last column."""
-    if len(tables) > 1 and all(map(_starts_with_column_numbers, tables)):
+    if len(tables) > 1 and all(len(table) > 1 and _starts_with_column_numbers(table) for table in tables):
         tables = [table.without_rows([0]) for table in tables]
     whole = stacked_tables(tables, places, request)
     if _names_its_bags(tables, request):
@@ -95,4 +106,4 @@ def _names_its_bags(tables: list[Table], request: Request) -> bool:
 
 def _starts_with_column_numbers(table: Table) -> bool:
     """pandas writes 0, 1, 2... above nameless columns."""
-    return len(table) > 1 and not table.names and table.row(0) == list(map(str, range(len(table.columns))))
+    return len(table) > 0 and not table.names and table.row(0) == list(map(str, range(len(table.columns))))

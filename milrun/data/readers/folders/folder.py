@@ -19,7 +19,12 @@ from milrun.data.readers.assembly.roles import target_roles
 from milrun.data.readers.content import natural_order
 from milrun.data.readers.cytometry.cells import CELL_SUFFIXES, read_cell_files
 from milrun.data.readers.folders.array_bags import ArrayBag
-from milrun.data.readers.folders.bag_files import join_bag_files, open_bag_file, uncompressed
+from milrun.data.readers.folders.bag_files import (
+    has_no_instances,
+    join_bag_files,
+    open_bag_file,
+    uncompressed,
+)
 from milrun.data.readers.folders.images import read_image_bags
 from milrun.data.readers.folders.job_folder import (
     add_label_arrays,
@@ -143,7 +148,7 @@ def _without_empty_bags(
     places: list[Path], opened: list[Any], folder: Path, request: Request
 ) -> tuple[list[Path], list[Any]]:
     """An extractor writes a file without patches for a slide without tissue."""
-    is_empty = [each.is_empty if isinstance(each, ArrayBag) else not len(each) for each in opened]
+    is_empty = list(map(has_no_instances, opened))
     if all(is_empty):
         raise request.error("the bag has no instances.", str(places[0].relative_to(folder)))
     if names := [str(path.relative_to(folder)) for path in compress(places, is_empty)]:
@@ -201,8 +206,7 @@ def _add_folder_names(instances: Instances, places: list[Path], folder: Path, re
             count >= _MANY_FOLDERS and len(level) <= _FEW_BAGS * count and not request.options.classes
         )
         if all(parts):
-            if not has_target:
-                columns["split"] = names.repeated(sizes)
+            columns.setdefault("split", names.repeated(sizes))
         elif has_target or is_within_class or are_individuals:
             instances.facts[_FOLDER] = names.repeated(sizes)
         else:

@@ -7,8 +7,8 @@ from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.header_table import read_header_table
 from milrun.data.readers.tables.headerless import LAYOUTS, read_headerless
-from milrun.data.readers.tables.roles import is_index
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import is_index
 
 
 def read_table(table: Table, request: Request) -> Instances:

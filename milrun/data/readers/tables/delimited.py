@@ -29,8 +29,8 @@ from milrun.data.readers.tables.header import (
     usual_width,
 )
 from milrun.data.readers.tables.regular_text import arrow_columns, numeric_columns
-from milrun.data.readers.tables.roles import TEXT_NAME
 from milrun.data.readers.tables.table import Record, Table, from_records
+from milrun.data.readers.tables.usual_names import TEXT_NAME
 from milrun.errors import MilrunError
 
 _HEAD_BYTES = 2**18

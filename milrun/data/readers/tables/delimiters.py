@@ -14,7 +14,7 @@ from milrun.data.readers.assembly.cells import is_number, name_key
 from milrun.data.readers.content import numbered_lines
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header import COMMENT
-from milrun.data.readers.tables.roles import TEXT_NAME
+from milrun.data.readers.tables.usual_names import TEXT_NAME
 
 DELIMITERS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 _SEARCHED_BYTES = 2**21

@@ -8,8 +8,8 @@ from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import is_number, tidy
 from milrun.data.readers.assembly.roles import SPLIT_WORDS
 from milrun.data.readers.request import Request
-from milrun.data.readers.tables.roles import possible_roles
 from milrun.data.readers.tables.table import Record
+from milrun.data.readers.tables.usual_names import possible_roles
 from milrun.text import unescape_cell
 
 HEAD_ROWS = 200

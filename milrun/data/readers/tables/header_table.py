@@ -8,45 +8,44 @@ from dataclasses import replace
 import numpy as np
 
 from milrun.data.describe import abridged
-from milrun.data.read_options import flag, remedy
-from milrun.data.readers.assembly.cells import Column, is_number, name_key, whole_number
-from milrun.data.readers.assembly.features import match_names
+from milrun.data.read_options import remedy
+from milrun.data.readers.assembly.cells import is_number, name_key, whole_number
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.labelling import per_bag
-from milrun.data.readers.assembly.roles import CATEGORY_PREFIX, ROLES, has_labels, names_hint, select
+from milrun.data.readers.assembly.roles import ROLES, has_labels, names_hint, select
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.annotations import annotations
+from milrun.data.readers.tables.bag_columns import bag_facts, joint_ids, refuse_merged_bags
 from milrun.data.readers.tables.coded_columns import (
     SortedColumns,
     expected_columns,
-    sort_columns,
     stated_categories,
 )
-from milrun.data.readers.tables.lookalikes import other_labels, position_columns
-from milrun.data.readers.tables.numbers import feature_matrix, kind_of, role_column
-from milrun.data.readers.tables.parts import with_fold_column
+from milrun.data.readers.tables.feature_columns import (
+    sorted_features,
+    without_other_labels,
+)
+from milrun.data.readers.tables.lookalikes import position_columns
+from milrun.data.readers.tables.numbers import feature_matrix, role_column
+from milrun.data.readers.tables.parts import settle_split, with_fold_column
 from milrun.data.readers.tables.roles import (
-    POSITION_NAMES,
-    USUAL_NAMES,
-    candidates,
     check_shared_columns,
-    drop_unlikely_split,
     given_roles,
-    id_kind,
-    is_bookkeeping,
-    is_index,
-    is_individual,
     marked_roles,
     name_the_target,
     named_roles,
     wants_label,
 )
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import (
+    POSITION_NAMES,
+    USUAL_NAMES,
+    candidates,
+    is_bookkeeping,
+    is_individual,
+)
 from milrun.data.readers.tables.words import kinds_of_instance
 
 _MAY_MEASURE = ("segment", "patch", "tile")
-# What read.csv and readr call the nameless column of row numbers, which is then saved again; and people.
-_R_INDEX = re.compile(r"X(\.\d)?|\.\.\.\d|#|(?i:(row|line)[ _]?(number|num|no|nr)|no\.?|nr\.?)")
 _SUMMARY = re.compile(r"(grand)?totals?|sum|summe|mean|average")
 
 
@@ -67,9 +66,7 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
     roles = position_columns(table, reserved | set(roles.values())) | roles
     roles = _bag_above_instance(table, roles, reserved) | roles
     if "bag:1" in roles and not request.options.group_column:
-        parts = [
-            at for role, at in roles.items() if role.startswith("bag") and id_kind(names[at]) == "person"
-        ]
+        parts = [at for role, at in roles.items() if role.startswith("bag") and is_individual(names[at])]
         roles |= dict(zip(["group"], parts, strict=False))
     roles = named_roles(names, roles, ["bag"], reserved, request)
     if "bag" not in roles:
@@ -82,7 +79,7 @@ def read_header_table(table: Table, request: Request, roles: dict[str, int] | No
             f"found no column of bag labels. {name_the_target()} It may be in a second table: "
             f"{remedy('labels_file', 'FILE')}. {names_hint(names)}"
         )
-    drop_unlikely_split(table, roles, request)
+    settle_split(table, roles, request)
     _drop_unlikely_instance(table, roles, request)
     table = _without_margins(table, roles, request)
     columns = (
@@ -110,7 +107,7 @@ def table_instances(
             f"{remedy('categorical_columns')}. Left out: {request.details.get('Left out', 'none')}."
         )
     elif not (request.options.feature_columns or request.expected_names):
-        features = _without_other_labels(table, roles, features, request)
+        features = without_other_labels(table, roles, features, request)
     for name, count in Counter(map(table.reference, [*features, *coded])).most_common(1):
         if count > 1:
             raise request.error(f"two columns are called {quoted(name)}. Rename one.")
@@ -122,13 +119,14 @@ def assigned_instances(
 ) -> Instances:
     references = [table.reference(index) for index in features]
     check_shared_columns(table, roles, request)
+    refuse_merged_bags(table, roles, set(features), request)
     columns = {
         role: role_column(table, index, role, request)
         for role, index in roles.items()
         if role not in ("text", *POSITION_NAMES)
     }
     if further := [columns.pop(role) for role in list(columns) if role.startswith("bag:")]:
-        columns["bag"] = _joint_ids([columns["bag"], *further])
+        columns["bag"] = joint_ids([columns["bag"], *further])
     instances = Instances(
         feature_matrix(table, features, request),
         columns,
@@ -136,7 +134,7 @@ def assigned_instances(
         feature_names=references if table.names and features else None,
         references=references,
         positive=table.positive,
-        facts=_facts(table, roles, set(features), request),
+        facts=bag_facts(table, roles, set(features), request),
         annotations=annotations(table, {*roles.values(), *features}),
     )
     if "text" in roles:
@@ -147,63 +145,6 @@ def assigned_instances(
         own = replace(request, details={})
         instances.positions = feature_matrix(table, [roles[name] for name in POSITION_NAMES], own)
     return instances
-
-
-def _joint_ids(parts: list[Column]) -> Column:
-    """Slide 1 of patient p is `p/1`."""
-    rows = zip(*(part.array().tolist() for part in parts), strict=True)
-    return Column.of(" and ".join(part.title for part in parts), ["/".join(row) * all(row) for row in rows])
-
-
-def _facts(table: Table, roles: dict[str, int], features: set[int], request: Request) -> dict[str, Column]:
-    """The other columns with one value for each bag. They may name groups, or lead to a labels file."""
-    has_tables = request.options.labels_file is not None
-    if "bag" not in roles or not (request.may_train or has_tables):
-        return {}
-    bags, facts = table.text(roles["bag"]), {}
-    ends = np.flatnonzero(bags.codes == np.bincount(bags.codes).argmax())[[0, -1]]
-    for index, name in enumerate(table.names or []):
-        is_likely = index not in features or (not name[-1:].isdigit() and (has_tables or is_individual(name)))
-        if not (name and is_likely) or index in roles.values():
-            continue
-        is_level = len({str(cell) for cell in table.columns[index].take(ends).to_pylist() if cell}) < 2
-        if is_level and per_bag(column := table.text(index), bags)[1] is None:
-            facts[name] = column
-    return facts
-
-
-def _without_other_labels(
-    table: Table, roles: dict[str, int], features: list[int], request: Request
-) -> list[int]:
-    others = other_labels(table, roles, features)
-    if not 0 < len(others) < len(features):
-        return features
-    leave_out([table.title(index) for index in others], "further labels, going by name and values", request)
-    return [index for index in features if index not in others]
-
-
-def leave_out(titles: list[str], reason: str, request: Request) -> None:
-    request.note("Left out", f"{abridged(titles, most=20)} ({reason})")
-    request.warn(
-        f"left out {abridged(titles)} ({reason}). To choose the columns yourself, use "
-        f"{flag('ignore_columns')}, {flag('feature_columns')} or {flag('categorical_columns')}."
-    )
-
-
-def chosen_features(table: Table, free: list[int], request: Request) -> list[int]:
-    """Of the free columns, those that the options and a fitted model ask for."""
-    if request.options.text_column:
-        return []
-    width, is_free = len(table.columns), set(free)
-    if request.options.feature_columns:
-        free = [index for index in select("feature_columns", table.names, width, request) if index in is_free]
-    ignored = set(select("ignore_columns", table.names, width, request))
-    free = [index for index in free if index not in ignored]
-    if request.expected_names and table.names:
-        names = [table.reference(index).removeprefix(CATEGORY_PREFIX) for index in free]
-        needed = replace(request, expected_names=expected_columns(names, request))
-        return [free[position] for position in match_names(names, needed)]
-    return free
 
 
 def _drop_unlikely_instance(table: Table, roles: dict[str, int], request: Request) -> None:
@@ -251,55 +192,3 @@ def _without_margins(table: Table, roles: dict[str, int], request: Request) -> T
             )
             dropped.append(len(table) - 1)
     return table.without_rows(dropped)
-
-
-def _holds_row_numbers(table: Table, index: int) -> bool:
-    names = table.names or []
-    is_in_front = all(is_index(name) or _R_INDEX.fullmatch(name) for name in names[:index])
-    if is_index(names[index]):
-        return bool(names[index]) or is_in_front
-    if not (is_in_front and _R_INDEX.fullmatch(names[index])) or "Y" in names:
-        return False
-    numbers = [whole_number(text) or 0 for text in table.text(index).texts]
-    return len(numbers) == len(table) > 3 and numbers[0] > 0 and numbers == sorted(numbers)
-
-
-def sorted_features(
-    table: Table, roles: dict[str, int], ignored: set[int], request: Request
-) -> SortedColumns:
-    names = table.names or []
-    taken = set(roles.values())
-    free = [index for index in range(len(names)) if index not in taken]
-    if request.options.feature_columns or request.expected_names:
-        return sort_columns(table, roles, chosen_features(table, free, request), request)
-    left_out: dict[str, list[str]] = {}
-    features, stated = [], stated_categories(names, request)
-    for index in free:
-        name = names[index]
-        if index in ignored:
-            request.note("Left out", table.title(index))
-        elif index in stated:
-            features.append(index)
-        elif _holds_row_numbers(table, index):
-            if not table.is_padding(index):
-                request.note("Left out", f"{table.title(index)} (row numbers)")
-        elif (kind := kind_of(table.columns[index])) == "empty" or (kind == "words" and not name):
-            if name or kind == "words":
-                left_out.setdefault("no values" if name else "text", []).append(table.title(index))
-        elif is_bookkeeping(name):
-            left_out.setdefault("ids or labels, going by the name", []).append(table.title(index))
-        else:
-            if not name:
-                raise request.error(
-                    "has values but no name, so the header may be shifted against the rows. Name each column "
-                    f"in the header, or leave this one out with {remedy('ignore_columns', index + 1)}.",
-                    table.title(index),
-                )
-            features.append(index)
-    columns = sort_columns(table, roles, features, request)
-    for reason, titles in (left_out | columns.left_out).items():
-        if columns.numbers or columns.coded:
-            leave_out(titles, reason, request)
-        else:
-            request.note("Left out", f"{abridged(titles)} ({reason})")
-    return columns

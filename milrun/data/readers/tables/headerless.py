@@ -12,7 +12,8 @@ from milrun.data.readers.assembly.cells import Column, is_number, whole_number
 from milrun.data.readers.assembly.instances import Instances
 from milrun.data.readers.assembly.roles import has_labels, is_switched_off
 from milrun.data.readers.request import Request
-from milrun.data.readers.tables.header_table import chosen_features, table_instances
+from milrun.data.readers.tables.feature_columns import chosen_features
+from milrun.data.readers.tables.header_table import table_instances
 from milrun.data.readers.tables.roles import given_roles, wants_label
 from milrun.data.readers.tables.table import Table
 

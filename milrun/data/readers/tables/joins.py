@@ -17,8 +17,8 @@ from milrun.data.readers.tables.ids import are_numbered, matched, pattern_of_sta
 from milrun.data.readers.tables.numbers import role_column
 from milrun.data.readers.tables.opening import any_table
 from milrun.data.readers.tables.parts import row_per_id
-from milrun.data.readers.tables.roles import FILE_NAMES, USUAL_NAMES, id_kind, is_index, possible_roles
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import FILE_NAMES, USUAL_NAMES, id_kind, is_index, possible_roles
 
 _SEARCHED_COLUMNS = 20
 

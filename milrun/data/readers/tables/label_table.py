@@ -24,14 +24,12 @@ from milrun.data.readers.tables.roles import (
     check_shared_columns,
     given_covariates,
     given_role,
-    id_kind,
-    is_id,
-    is_index,
     marked_roles,
     name_the_target,
     named_roles,
 )
 from milrun.data.readers.tables.side_parts import stacked_sides
+from milrun.data.readers.tables.usual_names import id_kind, is_id, is_index
 
 _MOST_FACTS = 60
 

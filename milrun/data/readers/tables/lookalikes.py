@@ -11,8 +11,8 @@ from milrun.data.readers.assembly.label_sets import is_flag
 from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import MEASURED_ROLES, label_roles
 from milrun.data.readers.tables.numbers import kind_of
-from milrun.data.readers.tables.roles import POSITION_NAMES, candidates
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import POSITION_NAMES, candidates
 
 _LABEL_WORDS = {"label", "labels", "class", "target", "outcome", "diagnosis", "tag", "fold", "split"}
 _SURVIVAL_WORDS = {

@@ -15,8 +15,8 @@ from milrun.data.read_options import remedy
 from milrun.data.readers import limits
 from milrun.data.readers.assembly.cells import as_text, tidy
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.roles import possible_roles
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import possible_roles
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
 _SPARK_VECTOR = ["type", "size", "indices", "values"]

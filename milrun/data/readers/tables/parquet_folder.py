@@ -12,9 +12,9 @@ from milrun.data.readers.assembly.roles import locate
 from milrun.data.readers.content import file_content, natural_order
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.parquet import read_parquet
-from milrun.data.readers.tables.roles import candidates
 from milrun.data.readers.tables.stacking import stacked_tables
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import candidates
 
 _PART_NAME = re.compile(r"part[-.]\d|[0-9a-f]{32}-\d|.*-\d{5}-of-\d{5}")
 _NULL_KEY = "__HIVE_DEFAULT_PARTITION__"

@@ -12,8 +12,8 @@ from milrun.data.readers.assembly.cells import label_key, name_key, whole_number
 from milrun.data.readers.assembly.roles import SPLIT_WORDS, locate
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header import part_named
-from milrun.data.readers.tables.roles import is_index
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import is_index
 
 _SET, _UNSET = {1, "true"}, {0, "false", ""}
 
@@ -33,7 +33,8 @@ def row_per_id(table: Table, request: Request) -> Table:
     marks = {label_key(text) for index in own for text in table.text(index).texts}
     if others and list(fields) == [""] and marks <= _SET | _UNSET:
         return _from_marks(table, {part: columns[""] for part, columns in parts.items()}, others)
-    return _from_lists(table, parts) if all(is_index(names[index]) for index in others) else table
+    are_lists = list(fields) == [""] or all(is_index(names[index]) for index in others)
+    return _from_lists(table, parts) if are_lists else table
 
 
 def _part_and_field(name: str) -> tuple[str, str] | None:
@@ -81,10 +82,10 @@ def with_fold_column(table: Table, request: Request) -> Table:
     """Where several columns each say train or test, a row's fold is the one that tests it."""
     options, names = request.options, table.names or []
     is_elsewhere = options.split_file and not request.name.endswith(options.split_file)
-    if options.fold_column or is_elsewhere or not (names and len(table) and request.may_train):
+    if is_elsewhere or not (names and len(table) and request.may_train):
         return table
     table = _with_flag_as_parts(table)
-    if options.split_column or len(splits := split_columns(table, request)) < 2:
+    if options.fold_column or options.split_column or len(splits := split_columns(table, request)) < 2:
         return table
     parts = np.array([[part_named(text) or "" for text in table.text(index).array()] for index in splits])
     is_held_out = parts == ("test" if (parts == "test").any() else "val")

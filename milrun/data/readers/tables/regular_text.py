@@ -11,8 +11,8 @@ from milrun.data.readers.assembly.cells import is_number
 from milrun.data.readers.assembly.roles import ROLES, option_for
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.numbers import AMBIGUOUS
-from milrun.data.readers.tables.roles import possible_roles
 from milrun.data.readers.tables.table import Record
+from milrun.data.readers.tables.usual_names import possible_roles
 
 _POSITIONAL_ROLES = 4
 

@@ -8,12 +8,13 @@ import numpy as np
 from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.choosing import leave_out_bags
 from milrun.data.readers.assembly.instances import Instances
-from milrun.data.readers.assembly.roles import names_hint
+from milrun.data.readers.assembly.roles import is_switched_off, names_hint
 from milrun.data.readers.request import Request
 from milrun.data.readers.tables.header import part_named
 from milrun.data.readers.tables.joins import Join, Link, SideTable, links_of
 from milrun.data.readers.tables.parts import split_columns
-from milrun.data.readers.tables.roles import given_role, is_index, named_roles
+from milrun.data.readers.tables.roles import given_role, named_roles
+from milrun.data.readers.tables.usual_names import is_index
 
 
 def add_split_table(instances: Instances, path: Path, request: Request) -> Instances:
@@ -30,7 +31,11 @@ def add_split_table(instances: Instances, path: Path, request: Request) -> Insta
     join.report(request)
     for own in ("fold", "split"):
         if replaced := instances.columns.pop(own, None):
-            if request.insists(f"{own}_column") and own not in roles:
+            if (
+                request.insists(f"{own}_column")
+                and own not in roles
+                and not is_switched_off(own, request.options)
+            ):
                 raise request.error(f"use either {remedy(f'{own}_column')} or {remedy('split_file')}.")
             request.note("Left out", f"{replaced.title} (the split file is used instead)")
     instances.columns |= {role: join.per_bag(index, role).taken(bags.codes) for role, index in roles.items()}
@@ -53,7 +58,7 @@ def _assignment(join: Join) -> dict[str, int]:
     rest = [
         index for index in range(width) if index not in join.keys and not (names and is_index(names[index]))
     ]
-    if not (request.options.fold_column or "split" in roles):
+    if not (roles or request.options.split_column):
         roles |= dict(zip(["split"], split_columns(table, request), strict=False))
     if not roles and len(rest) == 1 and any(map(part_named, table.text(rest[0]).texts)):
         roles = {"split": rest[0]}

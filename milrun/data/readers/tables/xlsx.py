@@ -17,8 +17,8 @@ from milrun.data.readers.assembly.cells import as_text, is_number
 from milrun.data.readers.assembly.roles import ROLES, locate, option_for
 from milrun.data.readers.request import Request, quoted
 from milrun.data.readers.tables.header import HEAD_ROWS, find_start, lists_parts
-from milrun.data.readers.tables.roles import id_kind, possible_roles
 from milrun.data.readers.tables.table import Record, Table, mixed
+from milrun.data.readers.tables.usual_names import id_kind, possible_roles
 from milrun.errors import MilrunError, choices_hint
 
 _EXCEL_ROWS = 2**20

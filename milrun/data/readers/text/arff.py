@@ -12,8 +12,9 @@ from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.assembly.roles import is_switched_off, label_roles, option_for
 from milrun.data.readers.content import File
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.roles import candidates, wants_label
+from milrun.data.readers.tables.roles import wants_label
 from milrun.data.readers.tables.table import Table, from_records
+from milrun.data.readers.tables.usual_names import candidates
 from milrun.data.readers.text.arff_columns import arff_instances, called_classes, choose_label, declared_roles
 from milrun.data.readers.text.arff_relational import read_relational_arff
 from milrun.data.readers.text.arff_syntax import Attribute, Header, is_arff, parse, row_cells

@@ -17,16 +17,12 @@ from milrun.data.readers.assembly.roles import (
     select,
 )
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.header_table import chosen_features, leave_out, table_instances
-from milrun.data.readers.tables.roles import (
-    candidates,
-    drop_unlikely_split,
-    given_roles,
-    is_id,
-    marked_roles,
-    wants_label,
-)
+from milrun.data.readers.tables.feature_columns import chosen_features, leave_out
+from milrun.data.readers.tables.header_table import table_instances
+from milrun.data.readers.tables.parts import settle_split
+from milrun.data.readers.tables.roles import given_roles, marked_roles, wants_label
 from milrun.data.readers.tables.table import Table
+from milrun.data.readers.tables.usual_names import candidates, is_id
 from milrun.data.readers.text.arff_syntax import Attribute
 
 _OWN_NAMES = {
@@ -47,7 +43,7 @@ def declared_roles(table: Table, attributes: list[Attribute], request: Request) 
         is_free = index not in roles.values() and attribute.kind != "numeric"
         if role and is_free and not option_for(role, request.options):
             roles[role] = index
-    drop_unlikely_split(table, roles, request)
+    settle_split(table, roles, request)
     return roles
 
 
