@@ -18,7 +18,12 @@ methods:
   - miles
   - ddsvm
   - mild-i
-  - miforest
+  - name: miforest
+    params: {annealing: margin, n_rounds: 11, cooling: 0.5}
+    note: Our first reading of the annealing, which is not the method's default.
+  - name: miforest
+    label: miforest, posterior annealing
+    note: The method's default, chosen after the miss of the first reading was seen.
   - mio
   - name: kisvm-instance
     datasets: [musk1, elephant, fox, tiger]

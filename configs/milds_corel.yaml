@@ -16,9 +16,14 @@ methods:
   - name: ddsvm
     grid: {relative_scale: [1, 2], relative_gamma: {log2: [-6, -2, 2]}, C: {log2: [4, 10, 2]}}
     note: A 24-point part of the default grid.
-  - miforest
   - name: miforest
-    label: miforest, mean vote
+    params: {annealing: margin, n_rounds: 11, cooling: 0.5}
+    note: Our first reading of the annealing, which is not the method's default.
+  - name: miforest
+    label: miforest, posterior annealing
+    note: The method's default, chosen after the miss of the first reading was seen.
+  - name: miforest
+    label: miforest, posterior annealing and mean vote
     params: {pooling: mean}
     note: &after_the_miss Chosen after the miss of the first reading was seen.
   - {name: miforest, label: "miforest, no annealing", params: {n_rounds: 0}, note: *after_the_miss}

@@ -21,3 +21,7 @@ methods:
   - {name: abmil, label: Gated ABMIL, params: {gated: true}}
   - dsmil
   - clam
+  - {name: mi-kernel, repeats: 1}
+  - {name: migraph, repeats: 1}
+  - {name: pooled-trees, repeats: 1}
+  - {name: instance-trees, repeats: 1}
