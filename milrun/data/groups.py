@@ -32,6 +32,7 @@ def _fingerprint(bag: Any) -> bytes:
         np.add.at(sums, cells.row, _mixed(cells.data, cells.col))
     else:
         sums = _mixed(np.asarray(bag), np.arange(bag.shape[1])).sum(axis=1)
+    sums *= np.uint64(0xD6E8FEB86659FD93)
     return hashlib.blake2b(
         np.sort(sums).astype("<u8").tobytes() + repr(size).encode(), digest_size=8
     ).digest()
@@ -40,10 +41,10 @@ def _fingerprint(bag: Any) -> bytes:
 def _mixed(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A scrambled word for each value in its column, and 0 for 0."""
     with np.errstate(over="ignore"):
-        bits = (values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64)
-    words = bits * ((2 * columns.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15))
+        words = np.add(values, 0, dtype=np.float32, casting="unsafe").view(np.uint32).astype(np.uint64)
+    words *= (2 * columns.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     words ^= words >> np.uint64(32)
-    return words * np.uint64(0xD6E8FEB86659FD93)
+    return words
 
 
 def group_prints(groups: Any) -> np.ndarray:

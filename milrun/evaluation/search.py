@@ -46,10 +46,12 @@ def search(
     strategy: Strategy = "exhaustive",
     instance_labels: Sequence[np.ndarray] | None = None,
     target: Target | None = None,
+    pool: Pool | None = None,
 ) -> SearchResult:
     """Score the grid on each (training, validation) split. `instance_labels` reach only the oracle's fit.
 
     "coarse-to-fine" tries at most five values per numeric axis, then all points around the best.
+    Searches on the same bags can share their distances through one `pool`.
     """
     y = np.asarray(y)
     cells = all_cells(grid)
@@ -64,7 +66,7 @@ def search(
     criterion_measures(criterion, target)
 
     given = Bags.of(bags)
-    pool, kept = Pool(given), {}
+    pool, kept = pool or Pool(given), {}
     keeps = strategy == "coarse-to-fine" and _all_splits_fit(estimator, given, target.n_columns, len(splits))
 
     def prepare(train: np.ndarray, held_out: np.ndarray) -> SplitDecisions:

@@ -6,6 +6,8 @@ from scipy import sparse
 from milrun.numerics.compiled import compiled
 from milrun.numerics.distances import Matrix
 
+_SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
+
 
 def distinct_rows(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Positions of the distinct rows, in order of appearance, and each row's index among them.
@@ -30,9 +32,9 @@ def _first_occurrences(words: np.ndarray) -> np.ndarray:
     first = np.empty(n_rows, dtype=np.int64)
     for i in range(n_rows):
         code = np.uint64(0)
-        for j in range(n_columns):
-            code = (code ^ words[i, j]) * np.uint64(0x9E3779B97F4A7C15)
-            code ^= code >> np.uint64(32)
+        for j in range(n_columns):  # a sum, since that vectorises
+            word = (words[i, j] ^ (words[i, j] >> np.uint64(32))) * (np.uint64(2 * j + 1) * _SCRAMBLER)
+            code += word ^ (word >> np.uint64(29))
         slot = np.int64(code % np.uint64(len(table)))
         while table[slot] >= 0 and not _same(words[table[slot]], words[i]):
             slot = (slot + 1) % len(table)
@@ -44,7 +46,7 @@ def _first_occurrences(words: np.ndarray) -> np.ndarray:
 
 @compiled
 def _same(a: np.ndarray, b: np.ndarray) -> bool:
-    j = 0
-    while j < len(a) and a[j] == b[j]:
-        j += 1
-    return j == len(a)
+    differing = np.uint64(0)
+    for j in range(len(a)):
+        differing |= a[j] ^ b[j]
+    return differing == 0

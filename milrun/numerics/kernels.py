@@ -56,6 +56,11 @@ class Kernel:
             values[block] = polynomial(points[block], points, gamma, degree) - 1
         return cls(values, np.ones(n, dtype=bool), values.diagonal().astype(float), _NO_DISTANCES, 0.0)
 
+    @property
+    def parts(self) -> tuple:
+        """As compiled code takes it, to hand to `kernel_row`."""
+        return self.values, self.ready, self.distances, self.gamma
+
     def with_gamma(self, gamma: float, linear: bool = False) -> Self:
         """Become another kernel over the same distances, keeping the memory."""
         if (gamma, linear) != (self.gamma, self.linear):

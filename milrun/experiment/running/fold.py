@@ -27,6 +27,8 @@ from milrun.experiment.running.environment import machine
 from milrun.experiment.running.fold_warnings import collected_warnings
 from milrun.methods.core.hold_outs import Split, TooFewToHoldOut, inner_splits
 from milrun.methods.core.method import BagMethod
+from milrun.methods.core.packed import SharedWork
+from milrun.methods.core.sweep import Pool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +66,11 @@ class Tuning:
         y: np.ndarray,
         splits: list[Split],
         truth: Any = None,
+        pool: Pool | None = None,
     ) -> dict[str, Any]:
         options: dict[str, Any] = {"criterion": self.criterion, "strategy": self.strategy, "target": target}
-        return search(estimator, self.grid, bags, y, splits, instance_labels=truth, **options).best_params
+        found = search(estimator, self.grid, bags, y, splits, instance_labels=truth, pool=pool, **options)
+        return found.best_params
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,11 +102,22 @@ class Fold:
             ) from error
 
 
-def run_fold(data: BagSet, fold: Fold, tuning: Tuning) -> dict[str, Any]:
-    """The fold's record: its `row` of measures, `raw` predictions, `machine` and, if asked for, `grid`."""
+def run_fold(data: BagSet, fold: Fold, tuning: Tuning, work: SharedWork) -> dict[str, Any]:
+    """The fold's record: its `row` of measures, `raw` predictions, `machine` and, if asked for, `grid`.
+
+    Methods take turns on a fold, and `work` keeps its features and its searches' distances from one to the
+    next. The final fit computes its own distances, so that its time is that of a fit alone.
+    """
     assert data.y is not None
     target = data.target
-    training, test = data.split(fold.train, fold.test)
+
+    def divide() -> tuple[BagSet, BagSet, Pool, BagSet]:
+        training, test = data.split(fold.train, fold.test)
+        return training, test, Pool(training.bags), data  # holding the data keeps its id unique
+
+    training, test, pool, _ = work.shared(
+        "fold", (id(data), fold.train.tobytes(), fold.test.tobytes()), divide
+    )
     bags, test_bags = training.bags.changed(groups=fold.training_groups), test.bags
     y, test_y = fold.training_labels, data.y[fold.test]
     truth = training.instance_labels if tuning.is_oracle else None
@@ -113,7 +128,7 @@ def run_fold(data: BagSet, fold: Fold, tuning: Tuning) -> dict[str, Any]:
     if tuning.points > 1:
         splits = fold.inner_splits(target, tuning.inner_folds)
         with collected_warnings(row["warnings"], "In the search: "), timed(row, "search_seconds"):
-            chosen = tuning.choose(estimator, target, bags, y, splits, truth)
+            chosen = tuning.choose(estimator, target, bags, y, splits, truth, pool)
 
     model = clone(estimator).set_params(**chosen)
     raw: dict[str, Any] = {

@@ -24,11 +24,13 @@ from milrun.data.bagset import BagSet
 from milrun.data.source import DataSource
 from milrun.errors import MilrunError
 from milrun.experiment.running.fold import Fold, Tuning, run_fold
+from milrun.methods.core.packed import SharedWork
 
 _PR_SET_PDEATHSIG = 1
 
 # Folds arrive problem by problem, so the latest is the only one worth keeping.
 _loaded: dict[str, BagSet] = {}
+_latest_fold = SharedWork()
 # Warning filters and global random states belong to the process, and a Dask worker may have threads.
 _one_fold_at_a_time = threading.Lock()
 
@@ -63,6 +65,7 @@ def remember(digest: str, data: BagSet) -> None:
 
 def forget() -> None:
     _loaded.clear()
+    _latest_fold.clear()
 
 
 def data_of(task: Task) -> BagSet:
@@ -104,7 +107,7 @@ def perform(task: Task, data: BagSet | None = None) -> Outcome:
         with _one_fold_at_a_time, thread_pools().limit(limits=1), redirect_stdout(sys.stderr):
             data = data_of(task) if data is None else data
             with _seeded_globals(task.fold.seed):
-                return Outcome(task.number, run_fold(data, task.fold, task.tuning))
+                return Outcome(task.number, run_fold(data, task.fold, task.tuning, _latest_fold))
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, MilrunError) else f"{type(error).__name__}: "
         return Outcome(

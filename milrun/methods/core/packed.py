@@ -40,6 +40,9 @@ class SharedWork:
             slot = self._slots[name] = (depends_on, compute())
         return slot[1]
 
+    def clear(self) -> None:
+        self._slots.clear()
+
 
 @dataclass(eq=False)
 class Anchors(State):

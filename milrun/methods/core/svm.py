@@ -36,8 +36,14 @@ class GaussianExpansion(State):
         """f at every instance."""
         table = bags.cached_distances(self.anchors)
         if table is not None and self.anchors.rows is not None:
-            kernel = shared_kernel(bags, table, self.gamma)
-            values = kernel.combine(self.anchors.rows, self.weights) + self.weights.sum()
+            # Along C, a solution often stays as it is, or only grows in proportion.
+            scale = 2.0 ** np.frexp(np.abs(self.weights).max(initial=0))[1]
+            rows, shape = self.anchors.rows, self.weights / scale
+            values = self.weights.sum() + scale * bags.shared(
+                "latest expansion",
+                (id(table), self.gamma, rows.tobytes(), shape.tobytes()),
+                lambda: shared_kernel(bags, table, self.gamma).combine(rows, shape),
+            )
         else:
             matrix, values = self.anchors.matrix, np.empty(bags.n_points)
             for block in blocks(bags.n_points, len(self.anchors)):

@@ -44,13 +44,15 @@ class Pool:
         self._bags = bags
 
     @cached_property
-    def _packed(self) -> PackedBags:
+    def _packed(self) -> PackedBags | None:
+        if sum(np.shape(bag)[0] for bag in self._bags) > _MOST_POOLED_INSTANCES:
+            return None
         return PackedBags.pack(*stack_bags(without_empty_texts(*Inputs.fit(Bags.of(self._bags)))[0]))
 
     def serve(self, train: PackedBags, test: PackedBags, split: tuple[np.ndarray, np.ndarray]) -> None:
         """Let the two sides of a split look their distances up."""
         whole = self._packed
-        if whole.n_instances > _MOST_POOLED_INSTANCES:
+        if whole is None:
             return
         by_bag, training_points = whole.split(whole.index), train.points
 

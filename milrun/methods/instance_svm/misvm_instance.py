@@ -10,6 +10,7 @@ from milrun.methods.core.rules import Count
 from milrun.methods.core.svm import InstanceSVM, powers_of_two
 from milrun.methods.core.training import TrainingSet
 from milrun.numerics.distances import Matrix
+from milrun.numerics.solvers.svm import Solution
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -64,6 +65,8 @@ class InstanceMISVM(InstanceSVM):
     def _fit(self, train: TrainingSet) -> None:
         bags, key = train.bags, train.in_positive_bag
         solution = self._fit_svm_along_C(train, None, lambda: (key, ~key))
+        kernel = (self._gamma(bags), self._linear, self._degree, self.class_weight)
+        hard_margins: dict[bytes, Solution] = train.shared("hard margins", kernel, dict)
         for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
             scores = self.svm_(bags) if solution is None else solution.decisions[bags.index]
             relabelled = scores >= 0
@@ -76,7 +79,10 @@ class InstanceMISVM(InstanceSVM):
                 train.warn(message, ConvergenceWarning)
                 break
             key = relabelled
-            solution = self._fit_svm(train, self._point_weights(train, key, ~key), solution)
+            weights = self._point_weights(train, key, ~key)
+            solution = self._fit_svm(train, weights, hard_margins.get(key.tobytes(), solution))
+            if solution and bags.reused and solution.holds_beyond_C(*weights):
+                hard_margins[key.tobytes()] = solution
         self.key_mask_ = key
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:

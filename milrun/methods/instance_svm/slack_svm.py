@@ -50,8 +50,7 @@ def solve_shared_slack(
 
     Returns the intercept and whether the optimum was reached.
     """
-    parts = (kernel.values, kernel.ready, kernel.distances, kernel.gamma)
-    return solve_in_passes(parts, kernel.diagonal, examples, beta, outputs, tolerance, False)
+    return solve_in_passes(kernel.parts, kernel.diagonal, examples, beta, outputs, tolerance, False)
 
 
 @compiled

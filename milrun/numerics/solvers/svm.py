@@ -10,6 +10,7 @@ and the dual's linear term has slope +1 below cost_positive[i] - cost_negative[i
 Pairs are chosen by second-order gain (Fan, Chen and Lin, JMLR 6, 2005). At a large C pair steps crawl,
 so whenever they have cost as much as a Newton step on all free variables would, one is taken.
 A large problem that is slow to settle is solved in parts: the points near the margin, then a check of all.
+While many of its variables are free, its pair steps are those of `quick_steps.py`.
 
 scikit-learn's SVC cannot start from an earlier solution or keep kernel rows between fits, and a search
 needs both. On a search's calls this solver is several times faster: benchmarks/svm_and_forest.py.
@@ -20,17 +21,20 @@ from typing import Any
 
 import numpy as np
 
-from milrun.numerics.compiled import LOWEST_TAG, compiled, inlined, tag_index, tagged
+from milrun.numerics.compiled import LOWEST_TAG, compiled, tag_index, tagged
 from milrun.numerics.kernels import Kernel, kernel_row
 from milrun.numerics.solvers.newton import newton_move, newton_nanoseconds
+from milrun.numerics.solvers.pairs import FLAT, move_pair, slopes
+from milrun.numerics.solvers.quick_steps import quick_steps
 
 TOLERANCE = 1e-3
-_FLAT = 1e-12
 _STEPS_BETWEEN_CHECKS = 16
 _SMALL = 1024  # the kernel of this many points stays in the processor's cache
 _STEPS_BEFORE_SHRINKING = 300
 _GAP_SHARE = 0.1  # a part is solved only until its gap is this share of the whole problem's
 _NEWCOMERS = 128
+_MANY_FREE = 100
+_FLAT_OUTPUTS = 0.5
 
 
 @dataclass(eq=False)
@@ -48,6 +52,13 @@ class Solution:
     def decisions(self) -> np.ndarray:
         """Decision values at all the kernel's points, those left out included."""
         return self.outputs + self.intercept
+
+    def holds_beyond_C(self, positive_weights: np.ndarray, negative_weights: np.ndarray) -> bool:
+        """Whether C limits no coefficient, so that this is also the solution at any larger C."""
+        beta, top, depth = self.beta, self.C * positive_weights, self.C * negative_weights
+        kink = top - depth
+        is_limited = (beta >= top) | (beta <= -depth) | ((beta * kink > 0) & (abs(beta) >= abs(kink)))
+        return not beta[is_limited].any()
 
 
 def solve_svm(
@@ -69,25 +80,66 @@ def solve_svm(
     growth = 1.0 if start is None else C / start.C
     top, depth, most_steps = C * positive_weights, C * negative_weights, max(200_000, 100 * n)
     patience = most_steps if n <= _SMALL else _STEPS_BEFORE_SHRINKING
+    if n > _SMALL and start and _suits_quick_steps(kernel, top / growth, depth / growth, beta, outputs):
+        patience = _STEPS_BETWEEN_CHECKS
     intercept, gap, steps = _take_steps(kernel, top, depth, beta, outputs, growth, tolerance, patience)
     while gap > tolerance and steps < most_steps:
         rows, limit = _unsettled(top, depth, beta, outputs + intercept), most_steps - steps
         if 4 * len(rows) <= n and 4 * steps < most_steps:  # at a huge C, parts can undo each other's work
             moved, aim = beta[rows], max(tolerance / 2, _GAP_SHARE * gap)
             part = kernel.among(rows)
-            taken = _take_steps(part, top[rows], depth[rows], moved, outputs[rows], 1.0, aim, limit)[2]
+            taken = _carry_on(part, top[rows], depth[rows], moved, outputs[rows], aim, limit)[2]
             steps += taken * len(rows) // n + len(rows)  # in steps on all points, with the update below
             change = moved - beta[rows]
             beta[rows] = moved
             outputs += kernel.combine(rows[change != 0], change[change != 0])
-            limit = 1  # checks all points, and is progress even if the part made none
-        intercept, gap, more = _take_steps(kernel, top, depth, beta, outputs, 1.0, tolerance, limit)
+            # One step checks all points, and is progress even if the part made none.
+            intercept, gap, more = _take_steps(kernel, top, depth, beta, outputs, 1.0, tolerance, 1)
+        else:
+            intercept, gap, more = _carry_on(kernel, top, depth, beta, outputs, tolerance, limit)
         steps += more
     return Solution(beta, outputs, intercept, C, not gap > tolerance, steps)
 
 
 def _take_steps(kernel: Kernel, *problem: Any) -> tuple[float, float, int]:
-    return _solve((kernel.values, kernel.ready, kernel.distances, kernel.gamma), kernel.diagonal, *problem)
+    return _solve(kernel.parts, kernel.diagonal, *problem)
+
+
+def _free(top: np.ndarray, depth: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    return np.flatnonzero((beta < top) & (beta > -depth) & (beta != top - depth))
+
+
+def _suits_quick_steps(
+    kernel: Kernel, top: np.ndarray, depth: np.ndarray, beta: np.ndarray, outputs: np.ndarray
+) -> bool:
+    """Not if the outputs are nearly flat: their order then depends on the steps, and not on the optimum."""
+    is_single = kernel.values.dtype == np.float32
+    return is_single and np.ptp(outputs) > _FLAT_OUTPUTS and len(_free(top, depth, beta)) >= _MANY_FREE
+
+
+def _carry_on(
+    kernel: Kernel,
+    top: np.ndarray,
+    depth: np.ndarray,
+    beta: np.ndarray,
+    outputs: np.ndarray,
+    tolerance: float,
+    most_steps: int,
+) -> tuple[float, float, int]:
+    """`_take_steps` on a large problem or a part of one, after any quick steps that suit it."""
+    state, steps = (top, depth, beta, outputs), 0
+    goes_on = _suits_quick_steps(kernel, *state)
+    while goes_on:  # it aims lower, so that rounding leaves little to the exact steps
+        taken, goes_on = quick_steps(
+            kernel.parts, kernel.diagonal, *state, 0.9 * tolerance, most_steps - steps
+        )
+        steps += taken
+        if goes_on:
+            _newton_step(
+                kernel.parts, *state, _free(top, depth, beta), np.where(beta < top - depth, 1.0, -1.0)
+            )
+    intercept, gap, taken = _take_steps(kernel, *state, 1.0, tolerance, most_steps - steps)
+    return intercept, gap, steps + taken
 
 
 def _unsettled(top: np.ndarray, depth: np.ndarray, beta: np.ndarray, decisions: np.ndarray) -> np.ndarray:
@@ -102,7 +154,7 @@ def _urges(top: np.ndarray, depth: np.ndarray, beta: np.ndarray, decisions: np.n
     """The dual's slope as each point leaves its bound; infinite for a free point."""
     urges = np.empty(len(beta))
     for k in range(len(beta)):
-        rising, falling = _slopes(beta[k], top[k], depth[k])
+        rising, falling = slopes(beta[k], top[k], depth[k])
         urges[k] = np.inf if rising == falling else max(rising - decisions[k], decisions[k] - falling)
     return urges
 
@@ -126,7 +178,7 @@ def _solve(
     rising, falling = np.empty(n), np.empty(n)
     best = LOWEST_TAG
     for k in range(n):
-        rising[k], falling[k] = _slopes(beta[k], top[k], depth[k])
+        rising[k], falling[k] = slopes(beta[k], top[k], depth[k])
         best = max(best, tagged(rising[k] - outputs[k], k))
 
     steps = last_newton = n_free = 0
@@ -139,7 +191,7 @@ def _solve(
                 _newton_step(kernel, top, depth, beta, outputs, np.flatnonzero(rising == falling), rising)
                 best, last_newton, n_free = LOWEST_TAG, steps, 0
                 for k in range(n):
-                    rising[k], falling[k] = _slopes(beta[k], top[k], depth[k])
+                    rising[k], falling[k] = slopes(beta[k], top[k], depth[k])
                     best = max(best, tagged(rising[k] - outputs[k], k))
                     n_free += rising[k] == falling[k]
         i = tag_index(best)
@@ -149,7 +201,7 @@ def _solve(
         for k in range(n):
             pull = outputs[k] - falling[k]
             gap = max(highest + pull, 0.0)
-            curvature = max(diagonal_i + diagonal[k] - 2.0 * row_i[k], _FLAT)
+            curvature = max(diagonal_i + diagonal[k] - 2.0 * row_i[k], FLAT)
             best = max(best, tagged(np.float32(gap * gap) / np.float32(curvature), k))
             lowest_tag = max(lowest_tag, tagged(pull, k))
         lowest = falling[tag_index(lowest_tag)] - outputs[tag_index(lowest_tag)]
@@ -158,16 +210,12 @@ def _solve(
 
         j = tag_index(best)
         row_j = kernel_row(values, ready, distances, gamma, j)
-        curvature = max(diagonal_i + diagonal[j] - 2.0 * row_i[j], _FLAT)
-        ceiling = top[i] - depth[i] if rising[i] > 0 else top[i]
-        floor = top[j] - depth[j] if falling[j] < 0 else -depth[j]
-        room_i, room_j = ceiling - beta[i], beta[j] - floor
-        step = min((highest - falling[j] + outputs[j]) / curvature, room_i, room_j)
-        beta[i] = ceiling if step == room_i else beta[i] + step
-        beta[j] = floor if step == room_j else beta[j] - step
+        curvature = max(diagonal_i + diagonal[j] - 2.0 * row_i[j], FLAT)
+        wanted = (highest - falling[j] + outputs[j]) / curvature
+        step = move_pair(beta, top, depth, i, j, rising[i], falling[j], wanted)
         for k in (i, j):
             n_free -= rising[k] == falling[k]
-            rising[k], falling[k] = _slopes(beta[k], top[k], depth[k])
+            rising[k], falling[k] = slopes(beta[k], top[k], depth[k])
             n_free += rising[k] == falling[k]
         best = LOWEST_TAG
         for k in range(n):
@@ -189,7 +237,7 @@ def _newton_step(
     beta: np.ndarray,
     outputs: np.ndarray,
     free: np.ndarray,
-    slopes: np.ndarray,
+    rising: np.ndarray,
 ) -> None:
     """Move all free variables at once, each staying on its straight piece of the linear term."""
     values, ready, distances, gamma = kernel
@@ -200,9 +248,9 @@ def _newton_step(
         row = kernel_row(values, ready, distances, gamma, k)
         for b in range(m):
             block[a, b] = row[np.uint64(free[b])]
-        gradient[a] = slopes[k] - outputs[k]
+        gradient[a] = rising[k] - outputs[k]
         floor[a], ceiling[a] = (
-            (-depth[k], top[k] - depth[k]) if slopes[k] > 0 else (top[k] - depth[k], top[k])
+            (-depth[k], top[k] - depth[k]) if rising[k] > 0 else (top[k] - depth[k], top[k])
         )
     precision = 1e-6 if values.itemsize == 4 else 1e-10
     moved = newton_move(block, gradient, beta[free], floor, ceiling, precision)
@@ -211,15 +259,6 @@ def _newton_step(
         beta[free[a]] = moved[a]
         for k in range(len(outputs)):
             outputs[k] += change * row[k]
-
-
-@inlined
-def _slopes(beta: float, top: float, depth: float) -> tuple[float, float]:
-    """The linear term's slope just above and just below beta; infinite at a bound."""
-    kink = top - depth
-    above = -np.inf if beta >= top else (1.0 if beta < kink else -1.0)
-    below = np.inf if beta <= -depth else (-1.0 if beta > kink else 1.0)
-    return above, below
 
 
 @compiled
