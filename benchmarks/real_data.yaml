@@ -12,6 +12,18 @@ datasets:
     instance_label_column: isCancerous
   # By slide, since all the slides without cancer are of one case.
   - {label: prostate, path: real/prostate/patches.csv}
+  - {label: mice, path: real/mice/cells, labels_file: real/mice/labels.csv, label_column: Group, positive: WNV}
+  - label: glomeruli
+    path: real/glomeruli/Kidney_IgAN_G.h5ad
+    bag_column: sampleID
+    labels_file: real/glomeruli/labels.csv
+    label_column: reduced
+  - label: loans
+    path: real/loans/trans_test.csv
+    bag_column: account_id
+    labels_file: real/loans/loan.asc
+    label_column: status
+    positive: B,D
   - protein
   # The makers' ten splits of the slides. Their test sets overlap, so each is an entry.
   - &lung
@@ -46,6 +58,45 @@ datasets:
   - {<<: *kidney, label: kidney 7, split_file: real/kidney/splits_7.csv}
   - {<<: *kidney, label: kidney 8, split_file: real/kidney/splits_8.csv}
   - {<<: *kidney, label: kidney 9, split_file: real/kidney/splits_9.csv}
-methods: [auto, witness, simple-mi, pooled-trees, instance-trees]
+  - &purity
+    label: LUAD purity
+    path: real/lung/features
+    labels_file: real/outcomes/purity.txt
+    bag_pattern: ^.{15}
+    group_pattern: ^.{12}
+    value_column: purity_infinium
+    label_column: cancer
+    classes: LUAD
+    skip_unlabelled: true
+  - {<<: *purity, label: LUSC purity, classes: LUSC}
+  - label: soy
+    path: real/soy/example_features.csv
+    bag_column: key
+    labels_file: real/soy/labels.csv
+    value_column: Value
+    feature_columns: [longitude, latitude, EVI*, pr*, tmmx*]
+    skip_unlabelled: true
+  - {label: CHEMBL2973, path: real/molecules/CHEMBL2973.csv, value_column: activity}
+  - {label: CHEMBL319, path: real/molecules/CHEMBL319.csv, value_column: activity}
+  - {label: affinity, path: real/affinity/shapes.csv, value_column: affinity}
+  - &survival
+    label: KIRC survival
+    path: real/kidney/features
+    labels_file: real/outcomes/TCGA-CDR-SupplementalTableS1.xlsx
+    bag_pattern: ^.{12}
+    time_column: OS.time
+    event_column: OS
+    label_column: type
+    classes: KIRC
+    skip_unlabelled: true
+  - {<<: *survival, label: KIRP survival, classes: KIRP}
+  - {<<: *survival, label: LUAD survival, classes: LUAD, path: real/lung/features}
+  - &clinical
+    <<: *survival
+    label: KIRC with age and stage
+    covariates: [age_at_initial_pathologic_diagnosis, ajcc_pathologic_tumor_stage]
+  - {<<: *clinical, label: KIRP with age and stage, classes: KIRP}
+  - {<<: *clinical, label: LUAD with age and stage, classes: LUAD, path: real/lung/features}
+methods: [auto]
 protocol: {kind: auto, seed: 0}
-metrics: [bag_roc_auc, accuracy, auc_pr, within_bag_auc, runtime]
+metrics: [bag_roc_auc, auc_pr, within_bag_auc, rmse, r2, c_index, runtime]

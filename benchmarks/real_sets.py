@@ -3,6 +3,7 @@
 The files come from the folder `real` of the mirror that MILRUN_DATA names, or else from public repositories
 at fixed commits. They go to benchmarks/real/, and may not be redistributed. Each set is one function. It
 unpacks, and writes a table of labels where the task is not a column of the source; milrun reads the rest.
+The molecules need RDKit, and the glomeruli the extra `cells`.
 """
 
 import gzip
@@ -14,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import requests
 
@@ -37,10 +39,10 @@ class Source(NamedTuple):
     def _local(self, name: str) -> Path | None:
         return local_copy(DataFile(f"real/{self.mirrored}/{name}", {}, self.url(name)))
 
-    def content(self, name: str) -> bytes:
+    def content(self, name: str, published_as: str | None = None) -> bytes:
         if path := self._local(name):
             return path.read_bytes() if path.name == name else gzip.decompress(path.read_bytes())
-        response = requests.get(self.url(name), timeout=60)
+        response = requests.get(self.url(published_as or name), timeout=60)
         response.raise_for_status()
         return response.content
 
@@ -147,11 +149,67 @@ def loans(out: Path) -> None:
     Source("loans", "msramalho/feup-ecac", "3bcd642a97c6d473926c926ed4c66309931fef32", "data/original/").copy(
         "trans_test.csv", out
     )
-    granted = Source(
-        "loans", "caionormando/berka-financial-data-set", "7469b6072f8741a34e0bea86bfff12be041da28f"
-    ).table("loan.asc", sep=";")
-    labels = granted[["account_id"]].assign(bad=granted.status.isin(["B", "D"]).astype(int))
-    labels.to_csv(out / "labels.csv", index=False)
+    Source("loans", "caionormando/berka-financial-data-set", "7469b6072f8741a34e0bea86bfff12be041da28f").copy(
+        "loan.asc", out
+    )
+
+
+def outcomes(out: Path) -> None:
+    """For the TCGA slides: survival (Liu and others, 2018), and a compilation of tumour purities."""
+    Source("tcga", "ai4pm/FeatureEngineering", "6470a5cd14e3d9044bbcdaa97a3bf43f0ac832fa").copy(
+        "TCGA-CDR-SupplementalTableS1.xlsx", out
+    )
+    purity = Source("tcga", "monbug/monBUG_march14", "eb21d0563770bb3bfb62dfcc09c04c8f4d563119", "Data/")
+    published = "TCGA_purity_estimates_CNA_VAF_ASCAT_ABSOLUTE_and_others.txt"
+    (out / "purity.txt").write_bytes(purity.content("purity.txt", published))
+
+
+def soy(out: Path) -> None:
+    """Counties as satellite pixels (Zhu and others, 2021), with the USDA's yields of 2015."""
+    source = partial(Source, "soy", "harrisonzhu508/MVBAgg", "cac3039f37801e4f990f05e85eec22411818214c")
+    source("notebooks/example/").copy("example_features.csv", out)
+    yields = source("data/crops/").table("soybean_yield_2015_2017.csv").query("Year == 2015")
+    yields = yields.assign(key=yields.County + "-" + yields.State).drop_duplicates("key", keep=False)
+    yields[["key", "Value"]].to_csv(out / "labels.csv", index=False)
+
+
+def molecules(out: Path) -> None:
+    """ChEMBL's molecules (Zankov and others, 2021) as BRICS fragments, in three folds by Murcko scaffold."""
+    from rdkit import Chem
+    from rdkit.Chem import BRICS, rdFingerprintGenerator
+    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+    from sklearn.model_selection import GroupKFold
+
+    source = Source(
+        "molecules", "cimm-kzn/3D-MIL-QSAR", "099b3b0b8cf5e794174160f183bb338e5ce85662", "datasets/"
+    )
+    counts = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=1024).GetCountFingerprintAsNumPy
+    for name in ("CHEMBL2973", "CHEMBL319"):
+        table = source.table(f"{name}.smi", names=["smiles", "bag", "activity"])
+        table["group"] = table.smiles.map(MurckoScaffoldSmiles).factorize()[0]
+        for fold, (_, test) in enumerate(GroupKFold(3).split(table, groups=table.group)):
+            table.loc[test, "fold"] = str(fold)
+        table["fragment"] = [sorted(BRICS.BRICSDecompose(Chem.MolFromSmiles(each))) for each in table.smiles]
+        rows = table.explode("fragment", ignore_index=True)
+        features = pd.DataFrame([counts(Chem.MolFromSmiles(each)) for each in rows.fragment]).add_prefix("f")
+        rows[["bag", "activity", "group", "fold"]].join(features).to_csv(out / f"{name}.csv", index=False)
+
+
+def affinity(out: Path) -> None:
+    """Artificial molecules as a few shapes each (Amar, Dooly, Goldman and Zhang, 2001)."""
+    source, shapes = (
+        Source("affinity", "foxtrotmike/pylemmings", "3d9a5237ae186296b7f7ad788be876221472f2c9"),
+        [],
+    )
+    for split, name in (("train", "LJ-160.166.1"), ("test", "LJ-160.166.1.test")):
+        numbers = np.loadtxt(io.BytesIO(source.content(name)))
+        width, start = int(numbers[0]), 2
+        for number in range(int(numbers[1])):
+            end = start + 1 + width * int(numbers[start])
+            bag = pd.DataFrame(numbers[start + 1 : end].reshape(-1, width)).add_prefix("f")
+            shapes.append(bag.assign(bag=f"{split}{number}", split=split, affinity=numbers[end]))
+            start = end + 1
+    pd.concat(shapes).to_csv(out / "shapes.csv", index=False)
 
 
 def _three_folds(classes: pd.Series) -> pd.Series:
@@ -167,6 +225,10 @@ SETS: dict[str, Callable[[Path], None]] = {
     "glomeruli": glomeruli,
     "mice": mice,
     "loans": loans,
+    "outcomes": outcomes,
+    "soy": soy,
+    "molecules": molecules,
+    "affinity": affinity,
 }
 
 

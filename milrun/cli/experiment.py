@@ -75,7 +75,7 @@ def command(
         if dry_run:
             click.echo(describe_plan(plan, folder, jobs, force))
             return
-        rows = paper and papers_own_rows(paper, checked.name)
+        rows = papers_own_rows(paper, checked.name) if paper else None
         try:
             with dropping_stale_report(folder):
                 results = execute(

@@ -42,7 +42,8 @@ class Bags(list):
 
     def __init__(self, matrices: Iterable[Any] = (), **known: Any) -> None:
         super().__init__(matrices)
-        vars(self).update(known, _described=tuple(self))
+        vars(self).update(known)
+        self._described: tuple[Any, ...] = tuple(self)
 
     @classmethod
     def of(cls, bags: Any) -> "Bags":

@@ -71,7 +71,7 @@ def explain_bags(model: Any, whole: BagSet, by: str | None = None) -> Explanatio
         )
 
     def is_credible(question: Question) -> bool:
-        return question.is_answered and (
+        return question.is_answered and bool(
             shuffling.borne_out(question).any() or described.borne_out(question).any()
         )
 

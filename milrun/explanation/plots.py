@@ -75,7 +75,7 @@ def _label_rows(axis: Axes, labels: list[str], is_named: pd.Series) -> None:
 
 def _intervals(label: str, value: str, meaning: str) -> Callable[[Axes, pd.DataFrame], None]:
     def draw(axis: Axes, part: pd.DataFrame) -> None:
-        rows, colours = np.arange(len(part)), np.where(part["named"], BLUE, _GREY)
+        rows, colours = np.arange(len(part)), np.where(part["named"], BLUE, _GREY).tolist()
         axis.axvline(0, color=MUTED, linewidth=0.8)
         axis.scatter(part[value], rows, c=colours, zorder=3)
         # A wide interval runs off the edge, so that it does not squeeze the others.
@@ -97,7 +97,7 @@ def _shares(axis: Axes, part: pd.DataFrame) -> None:
     for offset, (name, style) in zip(
         np.linspace(-0.3, 0.3, len(styles) + 2)[1:], styles.items(), strict=False
     ):
-        rows, opacity = np.arange(len(part)) + offset, np.where(part["named"], 1, 0.35)
+        rows, opacity = np.arange(len(part)) + offset, np.where(part["named"], 1, 0.35).tolist()
         axis.scatter(
             part[SHARE + name], rows, c=style["color"], marker=style["marker"], alpha=opacity, clip_on=False
         )

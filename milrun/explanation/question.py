@@ -100,7 +100,7 @@ def questions_of(prediction: Prediction, matrices: list, may_be_seen: bool) -> l
             keys_are_top=are_top,
         )
 
-    return [question(column) for column in np.flatnonzero(wanted)]
+    return [question(column) for column in np.flatnonzero(wanted).tolist()]
 
 
 def _marked(prediction: Prediction, said: Said) -> np.ndarray | None:

@@ -69,7 +69,7 @@ class Survey:
         varies, found = np.ptp(flat, axis=0) > 0, np.zeros(flat.shape[1], dtype=bool)
         if varies.any():
             found[varies] = question.agreement(flat[:, varies]).least_size > 0
-        return found.reshape(3, -1).any(axis=0)
+        return np.logical_or.reduce(found.reshape(3, -1))
 
 
 def _columns_worth_testing(bags: list[Any]) -> np.ndarray:

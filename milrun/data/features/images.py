@@ -150,7 +150,7 @@ class ImageFeatures(State):
     def describe(self, all_cuts: Sequence[Cuts]) -> list[Any]:
         """A matrix for each, with a row for each box. Those of slides stay on disk."""
         whole = iter(self._of_images([cuts for cuts in all_cuts if not cuts.by_regions]))
-        matrices = []
+        matrices: list[Any] = []
         with self._describer() as describe:
             for number, cuts in enumerate(all_cuts, 1):
                 if not cuts.by_regions:
@@ -186,7 +186,7 @@ class ImageFeatures(State):
         content = lru_cache(maxsize=1)(_content_hash)
         for cuts in all_cuts:
             for box in cuts.boxes.tolist():
-                keys.append(content(cuts.file) + np.array([cuts.page, *box], "<u4").tobytes())
+                keys.append(content(str(cuts.file)) + np.array([cuts.page, *box], "<u4").tobytes())
                 loaders[keys[-1]] = partial(crop, cuts.address, box)
         settings = repr((self.side, self.levels, self.stretches_each))
         open_encoder = partial(image_encoder, side=self.side)

@@ -51,7 +51,7 @@ def _cell_summary(cell: CellInfo, folds: pd.DataFrame, run: Run) -> dict[str, An
             ends = np.clip(confidence_interval(defined[name], problem.test_to_train), *MEASURES[name].bounds)
         return {f"{name}_ci_low": ends[0], f"{name}_ci_high": ends[1]}
 
-    parts = [
+    parts: list[dict[str, Any]] = [
         *map(means, _FIRST_MEASURES),
         {"undefined_folds": 0 if cell.pooled else cell.finished_folds - fewest},
         *(means(name) for name in _PLACED if name not in _FIRST_MEASURES),

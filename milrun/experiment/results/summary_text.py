@@ -151,8 +151,8 @@ def _notes(run: Run, shows_best_of_grid: bool = True) -> Iterator[str]:
     if any(cell.pooled for cell in run.cells):
         yield "Leave-one-out measures are taken once over all test bags together, so they have no deviation."
     if shows_best_of_grid and any(cell.best_of_grid_params is not None for cell in run.cells):
-        labels = " or ".join(dict.fromkeys(each.optimistic_measure.label for each in run.datasets))
-        yield f"Best of grid is the {labels} of the grid point chosen on the test folds. It is optimistic."
+        measures = " or ".join(dict.fromkeys(each.optimistic_measure.label for each in run.datasets))
+        yield f"Best of grid is the {measures} of the grid point chosen on the test folds. It is optimistic."
     for baseline in dict.fromkeys(cell.baseline for cell in run.cells if cell.baseline):
         labels = dict.fromkeys(cell.method for cell in run.cells if cell.baseline == baseline)
         yield f"From the finished results {baseline}, not rerun: {', '.join(labels)}."

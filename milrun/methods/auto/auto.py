@@ -87,6 +87,7 @@ class Auto(Stacked, BagClassifier):
 
     if TYPE_CHECKING:
         findings_: dict[str, str] = field(init=False)
+        witness_: Any = field(init=False)
 
     instances: Flag = True
     alpha: Share = 0.7
@@ -133,7 +134,7 @@ class Auto(Stacked, BagClassifier):
         )
         self.prior_ = stacking.as_columns(np.log(counts)) + weighting
         # Leaving out the only bag of a class leaves nothing to learn that class from.
-        informed = stack.weights.any() and np.count_nonzero(counts > 1) > 1
+        informed = bool(stack.weights.any() and np.count_nonzero(counts > 1) > 1)
         if informed:
             slope, intercept = stacking.calibration(stack.held_out, train.y)
             weights, factors, held_out = (
@@ -197,9 +198,8 @@ class Auto(Stacked, BagClassifier):
     def _instance_scores(self, bags: PackedBags) -> np.ndarray:
         # Where keys are rare, the other members blur what `witness` knows of the bags that matter.
         by_stack = logit(self._bag_probabilities(bags.judged).clip(_TINY, 1 - _TINY))
-        chances = expit((by_stack + self.witness_._per_class("_bag_scores", bags.judged)) / 2).reshape(
-            bags.n_bags, -1
-        )
+        by_witness = self.witness_._per_class("_bag_scores", bags.judged)
+        chances = expit((by_stack + by_witness) / 2).reshape(bags.n_bags, -1)
         columns = [
             finder._instance_scores_given(bags, chance)
             if isinstance(finder, Witness)

@@ -28,7 +28,7 @@ def findings(train: TrainingSet, checks: list[HeldOutCheck], witness: Witness | 
         return {"Held out": held_out}
     if len(checks) == 1:
         own = witness.findings_
-        kept = {heading: own[heading] for heading in ("Prepared", "Given") if heading in own}
+        kept: dict[str, str] = {heading: own[heading] for heading in ("Prepared", "Given") if heading in own}
         return {**kept, "Held out": held_out, **_explanation(checks[0], witness)}
     by_class = {
         f"For {name}": "; ".join(

@@ -48,7 +48,7 @@ class ValuedAuto(Stacked, ValuedMethod):
         """The slope and the intercept that turn stacked scores of held-out bags into predictions."""
         raise NotImplementedError
 
-    def _held_out_quality(self, y: np.ndarray) -> str:
+    def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
         raise NotImplementedError
 
     def _fit(self, train: TrainingSet) -> None:
@@ -107,7 +107,7 @@ class ValuedAuto(Stacked, ValuedMethod):
         if self.held_out_scores_ is None:
             self.findings_ = {"Held out": "not checked, since there are too few bags or groups"}
             return
-        quality = self._held_out_quality(train.y)
+        quality = self._held_out_quality(train.y, self.held_out_scores_)
         if not exceeds_chance(of_stack, self._standardised(train)[:, 0], train.groups):
             self.findings_ = {
                 "Held out": f"{quality}, which chance could explain",
@@ -170,8 +170,8 @@ class AutoRegressor(ValuedAuto, BagRegressor):
         slope = max(centred @ train.y / len(scores) / spread**2, _LEAST_SLOPE * train.y.std() / spread)
         return float(slope), float(train.y.mean() - slope * scores.mean())
 
-    def _held_out_quality(self, y: np.ndarray) -> str:
-        square = np.mean((y - self.held_out_scores_) ** 2)
+    def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
+        square = np.mean((y - scores) ** 2)
         return f"RMSE {square**0.5:.3g}, R² {1 - square / y.var():.2f}"
 
 
@@ -202,5 +202,5 @@ class AutoSurvival(ValuedAuto, BagSurvivalModel):
         )
         return slope, -slope * float(scores.mean())
 
-    def _held_out_quality(self, y: np.ndarray) -> str:
-        return f"C-index {concordance(y['event'], y['time'], self.held_out_scores_):.2f}"
+    def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
+        return f"C-index {concordance(y['event'], y['time'], scores):.2f}"

@@ -19,7 +19,7 @@ from milrun.numerics.distances import Matrix, squared_distances
 from milrun.numerics.kernels import gaussian
 from milrun.numerics.ridge import KernelFeatures
 
-_KERNEL_GRID = {
+_KERNEL_GRID: dict[str, list] = {
     "statistic": ["mean", "minmax"],
     "kernel": ["rbf", "linear"],
     "relative_gamma": powers_of_two(-3, 1, 2),

@@ -59,7 +59,7 @@ class Calibrated(ClassifierMixin, FittedAttributes, RoutesGroups, BaseEstimator)
         fitted = clone(self.estimator).fit(bags, y)
         labels = checked_labels(y, len(bags))
         inputs = getattr(fitted, "inputs_", None) or Inputs.fit(bags)[0]
-        target = getattr(fitted, "target_", None) or target_of(labels)
+        target: Any = getattr(fitted, "target_", None) or target_of(labels)
         splits = self._splits(target, labels, with_copies(np.asarray(inputs.seen), bags.groups))
         scores = out_of_fold(
             self.estimator, bags, labels, splits, lambda model, new: model.decision_function(new)

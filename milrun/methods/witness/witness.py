@@ -114,6 +114,8 @@ class Witness(BagClassifier):
 
     if TYPE_CHECKING:
         findings_: dict[str, str] = field(init=False)
+        held_out_auc_: float | None = field(init=False)
+        shows_signal_: bool | None = field(init=False)
 
     alpha: Share = 0.7
     class_weight: ClassWeight = None

@@ -5,6 +5,8 @@ decides the time. Rounding only affects which steps are taken: the outputs are b
 precision, and `svm.py` checks the optimum on those.
 """
 
+from typing import Any
+
 import numpy as np
 
 from milrun.numerics.compiled import compiled, inlined
@@ -77,7 +79,7 @@ def quick_steps(
 @compiled
 def _partner(
     row: np.ndarray, diagonal: np.ndarray, own: float, highest: float, down: np.ndarray, value_bits: int
-) -> tuple[int, float]:
+) -> tuple[Any, Any]:
     """The variable whose fall gains most as that of `row` rises, and the widest gap to any."""
     best = widest = np.int32(0)
     for k in range(len(down)):
@@ -97,7 +99,7 @@ def _follow(
     down: np.ndarray,
     lowest: float,
     value_bits: int,
-) -> int:
+) -> Any:
     """Update the slopes after a step, and give the variable that should rise next."""
     best = np.int32(0)
     for k in range(len(down)):
@@ -110,6 +112,6 @@ def _follow(
 
 
 @inlined
-def _tagged(value: float, index: int, value_bits: int) -> int:
+def _tagged(value: float, index: int, value_bits: int) -> Any:
     """As `compiled.tagged`, in 32 bits and for positive values only."""
-    return np.int32((np.float32(value).view(np.int32) & value_bits) | np.int32(index))  # type: ignore[return-value]
+    return np.int32((np.float32(value).view(np.int32) & value_bits) | np.int32(index))

@@ -25,7 +25,7 @@ def _panel(title: str, across: str, up: str) -> tuple[Figure, Axes]:
 @styled()
 def legend(styles: Styles, *, lines: bool) -> Figure:
     """The methods' colours, with their lines or else their markers."""
-    shown = {"marker": "", "linewidth": 2} if lines else {"linestyle": "", "markersize": 7}
+    shown: dict = {"marker": "", "linewidth": 2} if lines else {"linestyle": "", "markersize": 7}
     figure = Figure(figsize=(0.1, 0.1))
     handles = [Line2D([], [], **(style | shown)) for style in styles.values()]
     # The space keeps Matplotlib from hiding a label that starts with an underscore.

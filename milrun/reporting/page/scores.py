@@ -155,8 +155,8 @@ def time_section(study: Study) -> Section:
         styles = method_styles(
             list(study.marked_titles.values()), {name for each in points.values() for name in each}
         )
-        score = measure_title(measure, study.results.run.config.alpha)
-        panels = [score_against_time(dataset, each, score, styles) for dataset, each in points.items()]
+        axis = measure_title(measure, study.results.run.config.alpha)
+        panels = [score_against_time(dataset, each, axis, styles) for dataset, each in points.items()]
         caption = (
             "Means over a data set's problems and folds, for the methods that finished it. "
             f"{'Top' if measure.higher_is_better else 'Bottom'} left is best."

@@ -85,7 +85,7 @@ def _per_bag(argument: str, values: Any, count: int, request: Request) -> Column
         raise request.error(f"{argument} has the shape {cells.shape}, but there are {count} bags.")
     import pandas as pd
 
-    return Column.of(argument, np.where(pd.isna(cells), None, cells).ravel())
+    return Column.of(argument, np.where(pd.isna(cells), np.array(None), cells).ravel())
 
 
 def add_arguments(

@@ -105,7 +105,7 @@ def add_columns(
     for name in variables.named("positions"):
         if is_matrix(variables.values[name]) and variables.values[name].shape == (len(bags), 2):
             instances.positions = variables.values[name]
-    unit, sides = variables.values.get("position_unit"), variables.values.get("patch_sizes")
+    unit, sides = variables.values.get("position_unit"), variables.values.get("patch_sizes", [])
     if str(unit) in ("pixel", "micrometre") and np.shape(sides) == (len(bags.texts),):
         instances.position_unit = str(unit)
         instances.patch_sizes = dict(zip(bags.texts, np.ravel(sides).tolist(), strict=True))

@@ -58,7 +58,7 @@ def image_extractor(files: list[Path], request: Request, tile: int | None) -> "I
     elif extractor.scale and mpp not in (None, extractor.scale.mpp) and extractor.scale.mpp:
         raise request.error(f"the model was trained on {extractor}. Leave {remedy('mpp', mpp)} out.")
     elif extractor.scale or (tile and mpp):
-        scale = SlideScale(mpp or (extractor.scale and extractor.scale.mpp), scanned_mpp)
+        scale = SlideScale(mpp or (extractor.scale.mpp if extractor.scale else None), scanned_mpp)
         extractor = replace(extractor, tile=tile, scale=scale)
     else:
         extractor = replace(extractor, tile=tile)

@@ -61,6 +61,7 @@ def read_dates(table: Table, index: int, request: Request, is_known: bool = Fals
         ["" if not text[:1].isdigit() and is_placeholder(text) else text for text in column.texts]
     )
     texts = list(filter(None, column.texts))
+    dates: Dates | None
     if 2 * sum(map(bool, map(_WRITTEN.fullmatch, texts[:_SAMPLED]))) > len(texts[:_SAMPLED]):
         dates = _written(column, request)
     else:
@@ -141,8 +142,8 @@ def _numbered(column: Column, name: str, is_known: bool) -> Dates | None:
     values = np.array(
         [float(text) if re.fullmatch(r"\d+(\.\d*)?", text) else np.nan for text in column.texts]
     )
-    for form, low, high, origin, day in _COUNTED:
+    for form, first, last, origin, day in _COUNTED:
         is_named = is_date or (not origin and _NAMED_TIME.search(name))
-        if is_named and is_filled.any() and ((low <= values) & (values <= high))[is_filled].all():
+        if is_named and is_filled.any() and ((first <= values) & (values <= last))[is_filled].all():
             return Dates((values - origin) / day, form)
     return nearly

@@ -74,7 +74,8 @@ def given_covariates(
     names: Sequence[str] | None, width: int, taken: set[int], request: Request, is_last: bool
 ) -> dict[str, int]:
     """The covariates that this table has. The last table must have those that none before it had."""
-    roles, plain = {}, names and [name.removeprefix(COVARIATE_PREFIX) for name in names]
+    roles: dict[str, int] = {}
+    plain = names and [name.removeprefix(COVARIATE_PREFIX) for name in names]
     plain = plain and [name.removeprefix(CATEGORY_PREFIX) for name in plain]
     for wanted in request.lacks_covariates():
         found = [at for at in locate(wanted, plain, width * is_last) if "*" not in wanted or at not in taken]

@@ -50,7 +50,7 @@ def _read_flat(header: Header, lines: Iterator[tuple[int, str]], request: Reques
         roles["bag"] = 0
     outputs = [index for index, name in enumerate(names) if name in header.outputs]
     last = max(set(range(len(names))) - set(roles.values()), default=0)
-    is_class = attributes[last].kind != "numeric" or candidates("label", names, [last])
+    is_class = attributes[last].kind != "numeric" or bool(candidates("label", names, [last]))
     if not (outputs or header.n_labels):
         outputs = _class_by_name(table, attributes[last], last, roles, request)
     is_class = is_class and (wants_label(roles, request) or bool(label_roles(roles)))
