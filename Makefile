@@ -3,7 +3,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 MILRUN := $(BIN)/milrun
 PAPERS := kid_reuters kid_scene milds_benchmarks milds_corel milds_noise
-BENCHMARKS := peers search coarse_to_fine solvers svm_and_forest neural scale scale_neighbours slides reading cells view runner growth
+BENCHMARKS := peers search coarse_to_fine solvers svm_and_forest neural scale scale_neighbours slides reading cells view review runner growth
 
 # A folder of the downloadable data beside the checkout serves as the mirror.
 ifneq ($(wildcard ../shared/data),)
@@ -36,6 +36,8 @@ tables: .venv/installed  ## recompute both papers' tables from the data; resumes
 docs: .venv/installed  ## rewrite what is generated from the results and the docstrings
 	$(BIN)/python -m tools.reproduction
 	$(BIN)/python -m tools.methods_page
+	$(BIN)/python -m tools.api_page
+	$(BIN)/python -m tools.real_data
 	$(BIN)/python -m tools.figures
 
 check-results: .venv/installed  ## the committed tables match the folds, and the code still gives the folds

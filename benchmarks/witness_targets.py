@@ -1,4 +1,4 @@
-"""Where `witness` is easily led astray: the figures of docs/witness.md, and its reliability diagram."""
+"""Where `witness` is easily led astray: the figures of docs/auto.md, and its reliability diagram."""
 
 import warnings
 from collections.abc import Callable

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tabulate import tabulate
 
 from milrun.files import atomic_write
 from milrun.methods.core.base import BagClassifier
@@ -18,6 +17,12 @@ from milrun.reporting.origins import ORIGINS
 
 _ENTRIES = re.compile(r"(?<=<!-- entries -->\n).*(?=<!-- /entries -->)", re.DOTALL)
 _TARGETS = {"number": "a number", "survival": "a survival time"}
+_ABILITIES = {
+    "scores_instances": "Scores instances",
+    "accepts_covariates": "Takes covariates",
+    "accepts_sample_weight": "Takes `sample_weight`",
+}
+_FIRST_NETWORK = "abmil"
 
 
 def _axis(values: list[Any]) -> str:
@@ -31,25 +36,17 @@ def _axis(values: list[Any]) -> str:
 
 
 def _parameters(kind: type[BagMethod], known: type[BagMethod], common: dict[str, str]) -> str:
-    """A table of those whose default or grid is not that of `known`."""
+    """A list of those whose default or grid is not that of `known`. Those of one meaning share a line."""
     meanings = parameter_meanings(kind)
     defaults = {parameter.name: parameter.default for parameter in fields(known)}
-    tuned = [name for name, values in kind.default_grid.items() if values != known.default_grid.get(name)]
-    rows = [
-        (
-            f"`{parameter.name}`",
-            f"`{parameter.default!r}`",
-            _axis(kind.default_grid.get(parameter.name, [])),
-            ""
-            if meanings.get(parameter.name) == common.get(parameter.name)
-            else meanings.get(parameter.name, ""),
-        )
-        for parameter in fields(kind)
-        if parameter.name in tuned or defaults.get(parameter.name, ...) != parameter.default
-    ]
-    table = ["| Parameter | Default | Grid | Meaning |", "|---|---|---|---|"]
-    table += ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
-    return "\n".join(table) if rows else ""
+    lines: dict[str, list[str]] = {}
+    for parameter in fields(kind):
+        name, grid = parameter.name, kind.default_grid.get(parameter.name)
+        if defaults.get(name, ...) != parameter.default or (grid and grid != known.default_grid.get(name)):
+            meaning = "" if meanings.get(name) == common.get(name) else meanings.get(name, "")
+            tried = f" (grid: {_axis(grid)})" if grid else ""
+            lines.setdefault(meaning, []).append(f"`{name}={parameter.default!r}`{tried}")
+    return "\n".join(f"- {', '.join(names)}{f': {text}' * bool(text)}" for text, names in lines.items())
 
 
 def _other_target(kind: type[BagMethod], earlier: type[BagMethod], common: dict[str, str]) -> list[str]:
@@ -61,12 +58,17 @@ def _other_target(kind: type[BagMethod], earlier: type[BagMethod], common: dict[
 def _entry(method_id: str, common: dict[str, str]) -> str:
     forms = method_classes(method_id)
     kind, sections = forms[0], docstring_sections(forms[0])
-    departures = dict.fromkeys(text for form in forms for text in form.departures)
+    # The networks share their training, which the first of them describes.
+    network = method_class(_FIRST_NETWORK)
+    shares_training = kind is not network and kind.extra == network.extra
+    said = network.departures[:1] if shares_training else ()
+    departures = dict.fromkeys(text for form in forms for text in form.departures if text not in said)
     parts = [
         f"### {kind.id}",
         sections[""].strip(),
-        f"*{kind.reference}*",
-        _parameters(kind, BagClassifier, common),
+        f"`{kind.__name__}`. *{kind.reference}*",
+        f"It is trained as [`{network.id}`](#{network.id}) is, by the same parameters." * shares_training,
+        _parameters(kind, network if shares_training else BagClassifier, common),
         sections["Notes"].strip(),
         *(part for earlier, form in pairwise(forms) for part in _other_target(form, earlier, common)),
         "\n".join(["Departures and choices of ours:", *(f"- {each}" for each in departures)])
@@ -76,30 +78,33 @@ def _entry(method_id: str, common: dict[str, str]) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _for_targets(method_id: str, ability: str) -> str:
-    forms = method_classes(method_id)
-    able = [form.head for form in forms if getattr(form, ability)]
-    return "yes" if len(able) == len(forms) else ", ".join(able) or "no"
+def _those_with(forms: list[type[BagMethod]], ability: str) -> str:
+    """Those that have it for some targets only are followed by these."""
+    names = []
+    for method_id in dict.fromkeys(form.id for form in forms):
+        own = [form for form in forms if form.id == method_id]
+        if able := [form.head for form in own if getattr(form, ability)]:
+            names.append(f"`{method_id}`" + f" ({', '.join(able)})" * (len(able) < len(own)))
+    return ", ".join(names)
 
 
 def entries() -> str:
+    forms = [form for method_id in method_ids() for form in method_classes(method_id)]
     kinds = [method_class(method_id) for method_id in method_ids()]
     overview = [
-        (
-            f"[`{kind.id}`](#{kind.id})",
-            kind.title,
-            f"`{kind.__name__}`",
-            ORIGINS[kind.origin],
-            ", ".join(form.head for form in method_classes(kind.id)),
-            _for_targets(kind.id, "scores_instances"),
-            _for_targets(kind.id, "accepts_covariates"),
-            _for_targets(kind.id, "accepts_sample_weight"),
-            "yes" if kind.accepts_sparse else "made dense",
-        )
-        for kind in kinds
+        *(
+            (text[0].upper() + text[1:] if origin != "milrun" else text, ", ".join(f"[{kind.title}](#{kind.id})" for kind in kinds if kind.origin == origin))
+            for origin, text in ORIGINS.items()
+            if any(kind.origin == origin for kind in kinds)
+        ),
+        *(
+            (f"Predicts {text}", ", ".join(f"`{form.id}`" for form in forms if form.head == head))
+            for head, text in _TARGETS.items()
+        ),
+        *((text, _those_with(forms, ability)) for ability, text in _ABILITIES.items()),
+        ("Makes sparse bags dense", ", ".join(f"`{kind.id}`" for kind in kinds if not kind.accepts_sparse)),
     ]
-    abilities = ["Targets", "Scores instances", "Covariates", "`sample_weight`", "Sparse"]
-    table = tabulate(overview, ["Id", "Shown as", "Class", "Kind", *abilities], "github")
+    table = "\n".join(["| Which | Methods |", "|---|---|", *(f"| {which} | {ids} |" for which, ids in overview)])
     common = parameter_meanings(method_class("oracle-svm"))  # explained once, at the top of the page
     return "\n\n".join([table, *(_entry(kind.id, common) for kind in kinds)]) + "\n"
 

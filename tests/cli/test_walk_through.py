@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "your-data.md"
@@ -21,7 +22,7 @@ def test_the_walk_through_leads_to_key_instances(milrun_command, tmp_path, monke
         assert program == "milrun"
         result = milrun_command(*arguments)
         assert result.returncode == 0, f"{line}\n{result.stderr}"
-    assert {"witness", "auto"} < set(pd.read_csv(tmp_path / "results" / "train" / "folds.csv").method)
+    assert {"auto", "pooled-trees"} < set(pd.read_csv(tmp_path / "results" / "train" / "folds.csv").method)
     instances = pd.read_csv(tmp_path / "predictions" / "instances.csv")
     assert instances.true_is_key[instances.is_key == 1].mean() > 5 * instances.true_is_key.mean()
     for name in ("bags", "instances"):
@@ -31,4 +32,4 @@ def test_the_walk_through_leads_to_key_instances(milrun_command, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     names = {}
     exec("".join(blocks("python")), names)
-    assert names["labels"].tolist() == pd.read_csv("predictions/bags.csv").label.tolist()
+    assert np.allclose(names["found"].instances.score, instances.score, atol=1e-3)

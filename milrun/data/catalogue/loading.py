@@ -19,10 +19,8 @@ def load_dataset(name: str, problem: str | int | None = None, **options: Any) ->
 
     Parameters
     ----------
-    name : str
-        One of those that `milrun datasets list` shows.
-    problem : str, optional
-        Which problem of a set that has several, such as `reuters` or `birds`.
+    name : one of those that `milrun datasets list` shows.
+    problem : which problem of a set that has several, such as `reuters` or `birds`.
     **options
         `classes` for COREL; `construction`, `pool`, `features`, `embed`, `seed` and `folds` for
         `mit_scene`; `embed` and `reviews` for `sentiment`;

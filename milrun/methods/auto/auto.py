@@ -45,7 +45,7 @@ class Auto(Stacked, BagClassifier):
     Non-negative ridge regression on those scores weighs the members, and logistic regression turns their
     sum into calibrated log-odds. An instance's score is the probability that it is key, by `witness`,
     whose view of the bag is averaged with the stack's. There is no grid. With `scaling="auto"` the scalings
-    are chosen too; any other value is the only one used. docs/witness.md has the details.
+    are chosen too; any other value is the only one used. docs/auto.md has the details.
 
     Parameters
     ----------

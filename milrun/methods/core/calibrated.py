@@ -33,13 +33,12 @@ class Calibrated(ClassifierMixin, FittedAttributes, RoutesGroups, BaseEstimator)
     Parameters
     ----------
     estimator : a method, such as `make_method("milds")`
-    method : {"sigmoid", "isotonic"}
-        Platt's logistic curve, or any rising curve, which takes some hundreds of bags.
-    cv : int or a scikit-learn splitter
+    method : "sigmoid" for Platt's logistic curve, or "isotonic" for any rising one, which takes some
+        hundreds of bags
+    cv : int or a scikit-learn splitter.
         The number of stratified folds, or fewer if a class has fewer bags. They keep each group whole.
         A splitter gets the groups, and must hold each bag out once.
-    random_state : int, RandomState or None
-        Shuffles the folds.
+    random_state : shuffles the folds
 
     Attributes
     ----------

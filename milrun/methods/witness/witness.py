@@ -49,7 +49,7 @@ class Witness(BagClassifier):
     key instance. The blend chooses among four views of the features, so `scaling="auto"` adds nothing.
     Refitted trees and, with few features, EM-DD give second opinions, weighted by held-out bags.
     The less signal those show, the nearer all probabilities stay to the base rate; with none,
-    `fit` warns. docs/witness.md has the details.
+    `fit` warns. docs/auto.md has the details.
 
     `decision_function` is the log-odds that a bag is positive. Adding an instance never lowers it, unless
     the bags are shifted so that each one's median had to be removed. `instance_scores` is the
