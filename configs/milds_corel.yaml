@@ -36,4 +36,6 @@ methods:
     note: Two grid points, since each fit trains two SVMs per pair of classes.
   - misvm-instance
   - misvm-bag
-  - auto  # milrun's own, not from the papers
+  - name: auto  # milrun's own, not from the papers
+    params: {instances: false}
+    note: For bags alone, as with `milrun fit --task bags`.

@@ -21,6 +21,7 @@ methods:
   - {name: abmil, label: Gated ABMIL, params: {gated: true}}
   - dsmil
   - clam
+  - {name: witness, repeats: 1}
   - {name: mi-kernel, repeats: 1}
   - {name: migraph, repeats: 1}
   - {name: pooled-trees, repeats: 1}

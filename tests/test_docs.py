@@ -31,7 +31,9 @@ def test_the_figures_on_real_data_are_those_of_the_results(page):
 
 
 def test_the_citation_and_the_changelog_name_this_version():
-    assert yaml.safe_load((ROOT / "CITATION.cff").read_text(encoding="utf-8"))["version"] == milrun.__version__
+    assert (
+        yaml.safe_load((ROOT / "CITATION.cff").read_text(encoding="utf-8"))["version"] == milrun.__version__
+    )
     assert f"\n## {milrun.__version__}\n" in PAGES[1].read_text(encoding="utf-8")
 
 

@@ -33,7 +33,7 @@ run("fit", "gaussians", "--method", "norm")
 run("predict", "model.milrun", "gaussians")
 run("view", "predictions")
 open("small.yaml", "w").write("{datasets: [gaussians], methods: [norm], protocol: {folds: 2}}")
-assert "[dask]" in run("experiment", "small.yaml", "--scheduler", "unused", status=2)
+assert "pip install 'dask[" in run("experiment", "small.yaml", "--scheduler", "unused", status=2)
 run("experiment", "small.yaml", "--jobs", "1")
 run("compare", "results/small")
 """

@@ -18,9 +18,9 @@ from milrun.reporting.origins import ORIGINS
 _ENTRIES = re.compile(r"(?<=<!-- entries -->\n).*(?=<!-- /entries -->)", re.DOTALL)
 _TARGETS = {"number": "a number", "survival": "a survival time"}
 _ABILITIES = {
-    "scores_instances": "Scores instances",
-    "accepts_covariates": "Takes covariates",
-    "accepts_sample_weight": "Takes `sample_weight`",
+    "scores_instances": "Score instances",
+    "accepts_covariates": "Take covariates",
+    "accepts_sample_weight": "Take `sample_weight`",
 }
 _FIRST_NETWORK = "abmil"
 
@@ -91,20 +91,16 @@ def _those_with(forms: list[type[BagMethod]], ability: str) -> str:
 def entries() -> str:
     forms = [form for method_id in method_ids() for form in method_classes(method_id)]
     kinds = [method_class(method_id) for method_id in method_ids()]
-    overview = [
-        *(
-            (text[0].upper() + text[1:] if origin != "milrun" else text, ", ".join(f"[{kind.title}](#{kind.id})" for kind in kinds if kind.origin == origin))
-            for origin, text in ORIGINS.items()
-            if any(kind.origin == origin for kind in kinds)
-        ),
-        *(
-            (f"Predicts {text}", ", ".join(f"`{form.id}`" for form in forms if form.head == head))
-            for head, text in _TARGETS.items()
-        ),
-        *((text, _those_with(forms, ability)) for ability, text in _ABILITIES.items()),
-        ("Makes sparse bags dense", ", ".join(f"`{kind.id}`" for kind in kinds if not kind.accepts_sparse)),
-    ]
-    table = "\n".join(["| Which | Methods |", "|---|---|", *(f"| {which} | {ids} |" for which, ids in overview)])
+    overview = {
+        f"Each is {text}": ", ".join(f"[{kind.title}](#{kind.id})" for kind in kinds if kind.origin == origin)
+        for origin, text in ORIGINS.items()
+    }
+    for head, text in _TARGETS.items():
+        overview[f"Predict {text}"] = ", ".join(f"`{form.id}`" for form in forms if form.head == head)
+    overview |= {text: _those_with(forms, ability) for ability, text in _ABILITIES.items()}
+    overview["Make sparse bags dense"] = ", ".join(f"`{k.id}`" for k in kinds if not k.accepts_sparse)
+    rows = [f"| {which} | {ids} |" for which, ids in overview.items() if ids]
+    table = "\n".join(["| Which | Methods |", "|---|---|", *rows])
     common = parameter_meanings(method_class("oracle-svm"))  # explained once, at the top of the page
     return "\n\n".join([table, *(_entry(kind.id, common) for kind in kinds)]) + "\n"
 

@@ -194,7 +194,8 @@ def _classifier_probes(method_id: str) -> dict[str, Callable[[], Outputs]]:
         name: values[(len(values) - 1) // 2 :][:2] for name, values in list(kind.default_grid.items())[-2:]
     }
     if any(len(values) > 1 for values in grid.values()) and not kind.needs_covariates:
-        name = "; ".join(f"{axis} {pd.Series(values).round(6).tolist()}" for axis, values in grid.items())
+        shown = {axis: [round(x, 6) if isinstance(x, float) else x for x in grid[axis]] for axis in grid}
+        name = "; ".join(f"{axis} {values}" for axis, values in shown.items())
         probes[f"search of {name}"] = partial(_search_outputs, method_id, grid)
     return probes
 

@@ -22,7 +22,11 @@ async function ask(path, body) {
 
 // One request at a time, so that a late reply never hides a newer one.
 function inTurn(work, failureStart) {
-  review.turn = review.turn.then(work).catch((error) => (review.failure = failureStart + error.message)).then(showStatus);
+  const fail = (error) => {
+    // A failed poll must not hide that an answer was lost.
+    if (failureStart || !review.failure) review.failure = failureStart + error.message;
+  };
+  review.turn = review.turn.then(work).catch(fail).then(showStatus);
   return review.turn;
 }
 

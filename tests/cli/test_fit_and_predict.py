@@ -191,10 +191,11 @@ def test_fractions_under_the_name_of_a_part_are_not_taken_for_ids_in_silence():
     assert "left out column 'segment'" in milrun("fit train.csv --method norm").stderr
 
 
-@pytest.mark.parametrize(("flags", "method_id"), [("", "witness"), ("--task bags", "auto")])
-def test_the_default_method_follows_the_task(flags, method_id):
+@pytest.mark.parametrize(("flags", "scores_instances"), [("", True), ("--task bags", False)])
+def test_the_default_is_auto_and_the_task_may_skip_the_instances(flags, scores_instances):
     milrun(f"fit train.csv {flags}")
-    assert load_model("model.milrun").id == method_id
+    model = load_model("model.milrun")
+    assert (model.id, model.scores_instances) == ("auto", scores_instances)
 
 
 def test_a_method_for_whole_bags_says_so_and_leaves_no_stale_instances(tmp_path):
@@ -274,7 +275,8 @@ def test_the_file_of_one_bag_can_be_predicted():
     milrun("predict model.milrun new.csv --out all")
     bag = load_dataset("gaussians", seed=1).bags[0]
     np.savez("slide.1.npz", features=bag, coords=np.full((len(bag), 2), 256))
-    milrun("predict model.milrun slide.1.npz")
+    assert "--feature-columns 1-2" in milrun("predict model.milrun slide.1.npz", 2).stderr
+    milrun("predict model.milrun slide.1.npz --feature-columns 1-2")
     (row,) = written("bags").itertuples()
     assert (row.bag_id, row.top_instance) == ("slide.1", "256_256")
     assert row.score == pytest.approx(written("bags", "all").score[0])
@@ -291,14 +293,16 @@ def test_the_positive_class_is_remembered():
 def test_another_bag_column_is_not_taken_in_silence():
     toy_table(0).rename(columns={"bag": "tube"}).to_csv("tubes.csv", index=False)
     milrun(f"fit tubes.csv {QUICK} --bag-column tube")
-    assert "taken from column 'bag' instead" in milrun("predict model.milrun new.csv").stderr
+    toy_table(1).rename(columns={"bag": "sample"}).to_csv("samples.csv", index=False)
+    assert "--bag-column sample" in milrun("predict model.milrun samples.csv", 2).stderr
+    milrun("predict model.milrun new.csv")  # a column called bag leaves no doubt
 
 
 def test_a_fixed_pos_label_names_the_positive_class_of_the_data():
     table = toy_table(0).drop(columns="instance_label")
     table.replace({"musk": "bad", "non-musk": "good"}).to_csv("train.csv", index=False)
-    assert "'good' is taken as the positive class" in milrun(f"fit train.csv {QUICK}").stderr
+    assert "the names do not tell" in milrun(f"fit train.csv {QUICK}").stdout
     result = milrun(f"fit train.csv {QUICK} --param pos_label=bad")
     assert "bad (positive), good" in result.stdout
-    assert "positive class" not in result.stderr
+    assert "names" not in result.stdout
     assert "not a bag label" in milrun(f"fit train.csv {QUICK} --param pos_label=bat", 2).stderr

@@ -58,6 +58,7 @@ def test_new_text_is_described_by_the_training_words(text_model):
     milrun("predict model.milrun new.csv")
     peer = TfidfVectorizer(sublinear_tf=True).fit(text_model.words)
     expected = load_model("model.milrun").instance_scores([peer.transform(texts)])[0]
+    expected[1] = 0  # a text without a known word is no evidence
     np.testing.assert_allclose(written("instances").score, expected, atol=1e-6)
     assert written("instances").text.tolist() == ["'" + texts[0], *texts[1:]]
     assert written("bags").label.tolist() == [1, 0]

@@ -22,6 +22,6 @@ def test_three_commands_highlight_the_complaints(milrun_command, tmp_path):
     page = (tmp_path / "predictions" / "view.html").read_text(encoding="utf-8")
     content = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
     rows = [row for bag in content["bags"] for row in bag["rows"]]
-    highlighted = {row["text"] for row in rows if row["levels"][0] >= content["start"]}
+    highlighted = {row["text"] for row in rows if row["levels"][0] >= content["starts"][0]}
     complaints = {row["text"] for row in rows if COMPLAINT.search(row["text"])}
     assert len(highlighted & complaints) >= 0.85 * max(len(highlighted), len(complaints)) > 0

@@ -376,7 +376,7 @@ def test_refuses_bad_input_by_name(method):
 
 def test_only_the_oracle_needs_instance_labels(method):
     takes_them = "instance_labels" in inspect.signature(method.fit).parameters
-    assert takes_them == (method.id in ("oracle-svm", "witness"))
+    assert takes_them == (method.id in ("oracle-svm", "witness", "auto"))
     assert method.needs_instance_labels == (method.id == "oracle-svm")
 
 

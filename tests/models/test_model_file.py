@@ -128,7 +128,7 @@ class UsersState(State):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "format version 3.*upgrade"),
+        ('"version": 1', '"version": 4', "format version 4.*upgrade"),
         ('"version": 1', '"version": "one"', "damaged"),
         ("milrun model", "other model", "not a milrun model"),
         ("misvm-instance", "collections.Counter", "the method collections.Counter"),

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 import milrun
+from milrun.data.targets.classes import TwoClasses
 from milrun.experiment.config.loading import load_config
 from milrun.experiment.planning import versions
-from milrun.methods.core import base
 from milrun.methods.core.catalogue import method_class
 from tools import recompute
 
@@ -68,8 +68,8 @@ def test_folds_that_rounding_changes_are_replaced_and_hide_no_fault(
 
 
 def test_a_moved_threshold_is_caught(committed, monkeypatch):
-    original = base.predicted_codes
-    monkeypatch.setattr(base, "predicted_codes", lambda decisions: original(decisions - 0.5))
+    original = TwoClasses.labels
+    monkeypatch.setattr(TwoClasses, "labels", lambda self, decisions: original(self, decisions - 0.5))
     assert "musk1 / milds differs in" in check()[1]
 
 

@@ -7,10 +7,10 @@ import pytest
 
 from milrun.data.bagset import BagSet
 from milrun.data.catalogue import loading
+from milrun.data.targets.classes import TwoClasses
 from milrun.evaluation import search
 from milrun.experiment.planning import protocols
 from milrun.methods import method_ids
-from milrun.methods.core import base
 from milrun.methods.core.catalogue import method_class
 from tests.conftest import needs_extra_of
 from tools import probes, versions
@@ -23,8 +23,8 @@ def faults(name, pins=None, pinning=False):
 
 @pytest.fixture
 def moved_threshold(monkeypatch):
-    original = base.predicted_codes
-    monkeypatch.setattr(base, "predicted_codes", lambda decisions: original(decisions - 0.5))
+    original = TwoClasses.labels
+    monkeypatch.setattr(TwoClasses, "labels", lambda self, decisions: original(self, decisions - 0.5))
 
 
 @pytest.mark.parametrize("name", ["method milds", "method misvm-instance", "data set gaussians", "protocol"])

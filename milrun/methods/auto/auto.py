@@ -8,7 +8,7 @@ from scipy.special import expit, logit, softmax
 
 from milrun.errors import MilrunError
 from milrun.methods.auto import stacking
-from milrun.methods.auto.committee import Candidate, panels_of
+from milrun.methods.auto.committee import Candidate, explain_by_covariates, panels_of
 from milrun.methods.auto.findings import findings, held_out_checks
 from milrun.methods.auto.members import BAG_KERNELS
 from milrun.methods.auto.stacked import MOST_INSTANCES, SAMPLED_INSTANCES, Stacked
@@ -110,12 +110,13 @@ class Auto(Stacked, BagClassifier):
         self.skips_empty_ = zeros_are_empty(train.bags)
         train = training_without_empty(train) if self.skips_empty_ else train
         blind = BlindFolds.deal(train, self._rng(2))
-        candidates = self._candidates(
-            train.bags,
-            stacking.indicators(train.y),
-            blind,
-            is_negative=(train.y == 0) & (train.n_classes == 2),
-            centre_bags=self._centre_bags(train.y),
+        centre_bags = self._centre_bags(train.y)
+        candidates, rest = explain_by_covariates(
+            train.bags, stacking.indicators(train.y), blind.groups, centre_bags
+        )
+        is_negative = (train.y == 0) & (train.n_classes == 2)
+        candidates += self._candidates(
+            train.bags, rest, blind, is_negative=is_negative, centre_bags=centre_bags
         )
         if self.witness_ and (scores := self.witness_.held_out_scores_) is not None:
             candidates.append(Candidate("witness", None, scores.reshape(len(scores), -1)))

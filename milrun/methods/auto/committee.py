@@ -8,12 +8,11 @@ import numpy as np
 
 from milrun.methods.auto.linear import AutoCovariates, linear_ridge
 from milrun.methods.auto.members import fit_in_view
-from milrun.methods.auto.trees import fit_trees
+from milrun.methods.auto.trees import fit_trees, suit_trees
 from milrun.methods.auto.views import AutoView, scalings_for
 from milrun.methods.auto.whole_means import fit_whole_means
 from milrun.methods.core.blind_folds import BlindFolds
 from milrun.methods.core.packed import PackedBags
-from milrun.methods.witness.geometry import like_word_counts
 from milrun.numerics.state import State
 
 CENTRE_BAGS = 500
@@ -69,25 +68,30 @@ def fit_candidates(
 ) -> list[Candidate]:
     """`is_negative` marks any bags that hold no keys. `centre_bags` centre the kernels between bags."""
     landmarks, candidates = _landmarks(bags, rng)[:n_landmarks], []
-    unexplained = targets
-    if bags.covariates is not None:
-        coefficients, intercept, held_out = linear_ridge(bags.covariates, targets, blind.groups, centre_bags)
-        candidates.append(Candidate("covariates", AutoCovariates(coefficients, intercept), held_out))
-        unexplained = targets - held_out  # strong covariates would drown what the instances add
     for name in scalings_for(bags.points) if tries_scalings else ("as given",):
         view, measures = AutoView.fit(bags, name, landmarks, blind.groups, is_negative)
-        members = in_view(view, measures, unexplained, bags.bag_of[landmarks], centre_bags, blind)
+        members = in_view(view, measures, targets, bags.bag_of[landmarks], centre_bags, blind)
         candidates += [Candidate(*member, view) for member in members]
         del measures  # the largest arrays of a fit; free them before the next are made
-    if not like_word_counts(bags.points):
+    if suit_trees(bags):
         candidates += [
             Candidate(*member) for member in fit_trees(bags, targets, blind.groups, rng, share_tried)
         ]
     if bags.whole_means is not None:
         candidates += [
-            Candidate(*member) for member in fit_whole_means(bags, unexplained, blind.groups, centre_bags)
+            Candidate(*member) for member in fit_whole_means(bags, targets, blind.groups, centre_bags)
         ]
     return candidates
+
+
+def explain_by_covariates(
+    bags: PackedBags, targets: np.ndarray, groups: np.ndarray, centre_bags: np.ndarray
+) -> tuple[list[Candidate], np.ndarray]:
+    """Their member, if any, and what it leaves to the others. Strong covariates would drown the instances."""
+    if bags.covariates is None:
+        return [], targets
+    coefficients, intercept, held_out = linear_ridge(bags.covariates, targets, groups, centre_bags)
+    return [Candidate("covariates", AutoCovariates(coefficients, intercept), held_out)], targets - held_out
 
 
 def panels_of(candidates: list[Candidate], factors: np.ndarray) -> list[AutoPanel]:

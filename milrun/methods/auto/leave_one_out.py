@@ -8,9 +8,12 @@ from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import softmax
 
+from milrun.methods.auto.stacking import correlation
 from milrun.numerics.memory import blocks
 
 _NEGLIGIBLE = 1e-9
+_PENALTIES = (10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
+_SLACK = 0.6  # in standard errors of a correlation, if there is no signal
 
 
 class RidgePath:
@@ -62,6 +65,17 @@ class RidgePath:
                 inner = np.linalg.solve(np.eye(width) - root.mT @ root, root.mT @ residuals[rows])
                 held_out[rows] = residuals[rows] + root @ inner
         return self._targets - held_out - self._others_means
+
+    def best(self) -> tuple[float, np.ndarray]:
+        """The heaviest penalty whose held-out scores are about as good as any, and those scores.
+
+        Under a weak signal the very best is mostly luck, and a light penalty then fits noise.
+        """
+        scores = [self.held_out(penalty) for penalty in _PENALTIES]
+        merits = np.array([correlation(each, self._targets) for each in scores])
+        slack = _SLACK * (1 - merits.max()) ** 2 / np.sqrt(self._targets.size)
+        chosen = int(np.argmax(merits >= merits.max() - slack))
+        return _PENALTIES[chosen], scores[chosen]
 
     def solution(self, penalty: float) -> tuple[np.ndarray, np.ndarray]:
         """(coefficients of the centres, intercept) that predict the target less its mean."""

@@ -6,15 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from milrun.methods.auto.leave_one_out import RidgePath
-from milrun.methods.auto.stacking import correlation
 from milrun.methods.core.linear_heads import covariates_of
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.scaling import Scaler
 from milrun.numerics.bag_statistics import bag_means
 from milrun.numerics.distances import Matrix
 from milrun.numerics.state import State
-
-_PENALTIES = (10.0, 0.01, 0.1, 0.3, 1.0, 3.0, 30.0, 100.0)  # the first wins a tie
 
 
 @dataclass(eq=False)
@@ -60,11 +57,10 @@ def linear_ridge(
     kernel = kernel.toarray() if sparse.issparse(kernel) else kernel
     unit = float(np.abs(kernel).max()) or 1.0
     path = RidgePath(kernel / unit, centre_bags, targets, groups)
-    held_out = {penalty: path.held_out(penalty) for penalty in _PENALTIES}
-    best = max(_PENALTIES, key=lambda penalty: correlation(held_out[penalty], targets))
-    dual, intercept = path.solution(best)
+    penalty, held_out = path.best()
+    dual, intercept = path.solution(penalty)
     coefficients = X[centre_bags].T @ dual / unit
-    return coefficients, intercept - origin @ coefficients, held_out[best]
+    return coefficients, intercept - origin @ coefficients, held_out
 
 
 def _means(bags: PackedBags) -> Matrix:

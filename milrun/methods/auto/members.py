@@ -11,7 +11,6 @@ import numpy as np
 
 from milrun.methods.auto.leave_one_out import RidgePath, inverse_root, softly_best_columns
 from milrun.methods.auto.refocused_ridge import refocused_ridge
-from milrun.methods.auto.stacking import correlation
 from milrun.methods.auto.views import AutoView, Measures
 from milrun.methods.core.blind_folds import BlindFolds
 from milrun.numerics.bag_statistics import bag_means
@@ -22,7 +21,6 @@ from milrun.numerics.state import State
 # Per description of a bag, its kernel's gamma times the mean squared distance between descriptions.
 BAG_KERNELS = {"statistics": 1.0, "nearest": 0.5, "distribution": 0.5}
 
-_PENALTIES = (1.0, 0.003, 0.01, 0.03, 0.1, 0.3, 3.0, 10.0)  # the first wins a tie
 _WHITENING_JITTER = 0.03
 _INSTANCE_CENTRES = 300
 _INSTANCE_JITTER = 1e-3
@@ -137,9 +135,8 @@ def fit_bag_ridge(
     table = squared_distances(described, centres)
     gamma = relative_gamma / float(table.mean()) if table.mean() > _ROUNDING else 0.0
     path = RidgePath(gaussian(table, gamma), rows, targets, groups)
-    held_out = {penalty: path.held_out(penalty) for penalty in _PENALTIES}
-    best = max(_PENALTIES, key=lambda penalty: correlation(held_out[penalty], targets))
-    return AutoBagRidge("", None, centres, gamma, *path.solution(best)), held_out[best]
+    penalty, held_out = path.best()
+    return AutoBagRidge("", None, centres, gamma, *path.solution(penalty)), held_out
 
 
 def fit_instance_ridge(

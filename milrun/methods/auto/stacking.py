@@ -10,7 +10,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax
 
-_PENALTY = 0.1
+_PENALTY_RANGE, _CAUTION = (0.05, 3.0), 10.0
 _LEAST_SPREAD = 1e-7
 _LEAST_SLOPE = 1e-2  # above 0, so that weak scores still rank the bags
 
@@ -32,11 +32,14 @@ def stack(scores: list[np.ndarray], targets: np.ndarray, folds: np.ndarray) -> S
     """`scores` are each member's held-out scores of the training bags."""
     spreads, means = np.array([spread(each) for each in scores]), np.mean(scores, axis=1)
     centred, held_out = np.array(scores) - means[:, None], np.zeros(targets.shape)
+    # The less the best member stands out of the noise, the more evenly the weight is spread.
+    explained = max(_LEAST_SLOPE, *(correlation(each, targets) for each in scores)) ** 2
+    penalty = float(np.clip(_CAUTION * (1 - explained) / (explained * targets.size), *_PENALTY_RANGE))
     for fold in np.unique(folds):
         seen = folds != fold
-        weights = stacking_weights(list(centred[:, seen]), targets[seen], _PENALTY)
+        weights = stacking_weights(list(centred[:, seen]), targets[seen], penalty)
         held_out[~seen] = np.tensordot(weights / spreads, centred[:, ~seen], axes=1)
-    weights = stacking_weights(scores, targets, _PENALTY)
+    weights = stacking_weights(scores, targets, penalty)
     return Stack(weights, weights / spreads, weights / spreads @ means, held_out)
 
 

@@ -10,12 +10,13 @@ from milrun.methods.core.packed import PackedBags
 from milrun.methods.ensembles.extra_trees import Grower, predictions
 from milrun.methods.ensembles.forest import Forest
 from milrun.methods.ensembles.pooled_trees import pooled
+from milrun.methods.witness.geometry import like_word_counts
 from milrun.numerics.bag_statistics import bag_means
 from milrun.numerics.state import State
 
 _BAG_TREES, _BAG_FOLDS = 300, 5
 _INSTANCE_TREES, _MIN_LEAF = 64, 3
-_MOST_ROWS = 3000
+_MOST_ROWS, _MOST_FEATURES = 3000, 4096
 
 
 @dataclass(eq=False)
@@ -32,6 +33,11 @@ class AutoTrees(State):
 
     def of_instances(self, bags: PackedBags) -> np.ndarray:
         return predictions(self.forest, bags.dense_points)[bags.index]
+
+
+def suit_trees(bags: PackedBags) -> bool:
+    """Among very many features, a few single ones seldom hold the signal."""
+    return bags.n_features <= _MOST_FEATURES and not like_word_counts(bags.points)
 
 
 def fit_trees(

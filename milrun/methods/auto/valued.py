@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from milrun.methods.auto import stacking
-from milrun.methods.auto.committee import Candidate, panels_of
+from milrun.methods.auto.committee import Candidate, explain_by_covariates, panels_of
 from milrun.methods.auto.linear import fit_mean
 from milrun.methods.auto.members import BAG_KERNELS
 from milrun.methods.auto.stacked import Stacked
@@ -18,7 +18,7 @@ from milrun.methods.core.empty_instances import (
     without_empty,
     zeros_are_empty,
 )
-from milrun.methods.core.linear_heads import fit_risks
+from milrun.methods.core.linear_heads import block_penalties, covariates_of
 from milrun.methods.core.packed import PackedBags
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.core.valued import BagRegressor, BagSurvivalModel, ValuedMethod, half_width
@@ -26,26 +26,29 @@ from milrun.methods.witness.findings import untrusted
 from milrun.methods.witness.trust import exceeds_chance
 from milrun.numerics.bag_statistics import bag_means
 from milrun.numerics.concordance import concordance
-from milrun.numerics.cox import PartialLikelihood
+from milrun.numerics.cox import PartialLikelihood, ridge_cox
 from milrun.numerics.distances import Matrix
+from milrun.numerics.ridge import ridge
 
 _LEAST_SLOPE = 1e-2  # above 0, so that weak scores still rank the bags
+_SLOPE_PENALTY, _COVARIATE_PENALTY = 0.1, 3.0
 _SHARE_TRIED = 0.3  # of the features, at each node of the trees on bags
 _ENOUGH = 0.5  # of what the stack explains, for the instances' scores to stand for it
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ValuedAuto(Stacked, ValuedMethod):
-    """The members regress a number for each bag, and a line turns their stack into the prediction."""
+    """The members regress a number for each bag. A linear model weighs their stack and the covariates."""
 
     if TYPE_CHECKING:
         findings_: dict[str, str] = field(init=False)
 
-    def _regressed(self, y: np.ndarray) -> np.ndarray:
+    def _solve(self, X: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        """The weights of a linear model of the target."""
         raise NotImplementedError
 
-    def _line(self, scores: np.ndarray, train: TrainingSet) -> tuple[float, float]:
-        """The slope and the intercept that turn stacked scores of held-out bags into predictions."""
+    def _usual(self, y: np.ndarray) -> tuple[float, float]:
+        """The centre of the predictions, and their unit."""
         raise NotImplementedError
 
     def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
@@ -59,7 +62,7 @@ class ValuedAuto(Stacked, ValuedMethod):
             BlindFolds.of_values(strata, train.groups, self._rng(2)),
             self._centre_bags(strata),
         )
-        targets = self._standardised(train)
+        _, targets = explain_by_covariates(train.bags, self._standardised(train), blind.groups, centre_bags)
         candidates = self._candidates(
             train.bags,
             targets,
@@ -73,33 +76,53 @@ class ValuedAuto(Stacked, ValuedMethod):
         self._combine(train, targets, blind, candidates)
 
     def _standardised(self, train: TrainingSet) -> np.ndarray:
-        values = self._regressed(train.y)[:, None]
+        values = self.target_.ideal_scores(train.y)
         return (values - values.mean()) / (values.std() or 1.0)
+
+    def _line(self, scores: np.ndarray, covariates: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+        """The weights of held-out scores and of the covariates, and the intercept."""
+        spread, (centre, unit) = stacking.spread(scores), self._usual(y)
+        X = np.hstack([scores / spread, covariates])
+        penalties = np.append(_SLOPE_PENALTY, block_penalties((covariates, _COVARIATE_PENALTY)))
+        weights = self._solve(X, y, penalties)
+        weights[0] = max(weights[0], _LEAST_SLOPE * unit)
+        intercept = centre - float(X.mean(axis=0) @ weights)
+        weights[0] /= spread
+        return weights, intercept
+
+    def _held_out(self, scores: np.ndarray, train: TrainingSet, folds: np.ndarray) -> np.ndarray:
+        """Many covariates would flatter the bags that they were weighed on."""
+        covariates, predictions = covariates_of(train.bags), np.empty(len(scores))
+        for hidden in (folds == fold for fold in np.unique(folds)) if covariates.size else [folds >= 0]:
+            seen = ~hidden if covariates.size else hidden
+            weights, intercept = self._line(scores[seen], covariates[seen], train.y[seen])
+            predictions[hidden] = np.hstack([scores, covariates])[hidden] @ weights + intercept
+        return predictions
 
     def _combine(
         self, train: TrainingSet, targets: np.ndarray, blind: BlindFolds, candidates: list[Candidate]
     ) -> None:
-        scores = [each.held_out for each in candidates]
+        scores, covariates = [each.held_out for each in candidates], covariates_of(train.bags)
         stack = stacking.stack(scores, targets, blind.folds)
         informed = bool(stack.weights.any())
         if not informed:
             stack = stacking.even(scores, np.array([each.kind in BAG_KERNELS for each in candidates]))
-        slope, intercept = self._line(stack.held_out[:, 0], train)
-        self.panels_ = panels_of(candidates, slope * stack.factors)
-        self.intercept_, self.usual_ = intercept - slope * float(stack.centre[0]), intercept
-        self.held_out_scores_ = slope * stack.held_out[:, 0] + intercept if blind.are_honest else None
+        weights, self.usual_ = self._line(stack.held_out, covariates, train.y)
+        self.panels_, self.covariate_coef_ = panels_of(candidates, weights[0] * stack.factors), weights[1:]
+        self.intercept_ = self.usual_ - float(weights[0] * stack.centre[0])
+        self.held_out_scores_ = (
+            self._held_out(stack.held_out, train, blind.folds) if blind.are_honest else None
+        )
         self._name_members(candidates, stack.weights, informed)
 
-        # Covariates take their share of the weight, so that no instance gets credit for what they tell.
-        parts = [each for each in candidates if each.scores_instances or each.kind == "covariates"]
-        scores, by_instance = [each.held_out for each in parts], np.array([e.scores_instances for e in parts])
+        parts = [each for each in candidates if each.scores_instances]
+        scores = [each.held_out for each in parts]
         of_parts = stacking.stack(scores, targets, blind.folds)
         self._agreements = [stacking.correlation(each.held_out, targets) for each in (stack, of_parts)]
-        if not of_parts.weights[by_instance].any():
-            of_parts = stacking.even(scores, by_instance)
-            self._agreements[1] = 0.0
-        factors = self._line(of_parts.held_out[:, 0], train)[0] * of_parts.factors * by_instance
-        self.instance_panels_, self.usual_instance_ = panels_of(parts, factors), 0.0
+        if not of_parts.weights.any():
+            of_parts, self._agreements[1] = stacking.even(scores, np.ones(len(parts))), 0.0
+        slope = self._line(of_parts.held_out, covariates, train.y)[0][0]
+        self.instance_panels_, self.usual_instance_ = panels_of(parts, slope * of_parts.factors), 0.0
         self.usual_instance_ = float(bag_means(self._instance_scores(train.bags), train.bags.offsets).mean())
 
     def _describe(self, train: TrainingSet, unscaled: Matrix) -> None:
@@ -108,7 +131,10 @@ class ValuedAuto(Stacked, ValuedMethod):
             self.findings_ = {"Held out": "not checked, since there are too few bags or groups"}
             return
         quality = self._held_out_quality(train.y, self.held_out_scores_)
-        if not exceeds_chance(of_stack, self._standardised(train)[:, 0], train.groups):
+        values = self._standardised(train)
+        if not exceeds_chance(
+            stacking.correlation(self.held_out_scores_[:, None], values), values[:, 0], train.groups
+        ):
             self.findings_ = {
                 "Held out": f"{quality}, which chance could explain",
                 "Instances": untrusted("held-out bags show no clear signal"),
@@ -119,15 +145,17 @@ class ValuedAuto(Stacked, ValuedMethod):
             )
             return
         self.findings_ = {"Held out": quality}
-        if max(of_instances, 0.0) ** 2 < _ENOUGH * of_stack**2:
+        if len(self.covariate_coef_) and not exceeds_chance(of_stack, values[:, 0], train.groups):
+            self.findings_["Instances"] = untrusted("the bags add nothing clear to the covariates")
+        elif max(of_instances, 0.0) ** 2 < _ENOUGH * of_stack**2:
             self.findings_["Instances"] = untrusted("instances one by one explain little of the predictions")
 
     def _bag_scores(self, bags: PackedBags) -> np.ndarray:
         filled = without_empty(bags)[0] if self.skips_empty_ else bags
         scores = np.zeros(bags.n_bags) + self.intercept_ + sum(panel(filled)[:, 0] for panel in self.panels_)
-        if self.skips_empty_ and bags.covariates is None:
+        if self.skips_empty_:
             scores[~bags.bag_max(~are_empty(bags))] = self.usual_
-        return scores
+        return scores + covariates_of(bags) @ self.covariate_coef_
 
     def _instance_scores(self, bags: PackedBags) -> np.ndarray:
         scores = sum(panel.of_instances(bags)[:, 0] for panel in self.instance_panels_) - self.usual_instance_
@@ -162,13 +190,11 @@ class AutoRegressor(ValuedAuto, BagRegressor):
         if self.held_out_scores_ is not None:
             self.half_width_ = half_width(train.y - self.held_out_scores_)
 
-    def _regressed(self, y: np.ndarray) -> np.ndarray:
-        return y
+    def _solve(self, X: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        return ridge(X, y, penalties)[0]
 
-    def _line(self, scores: np.ndarray, train: TrainingSet) -> tuple[float, float]:
-        centred, spread = scores - scores.mean(), stacking.spread(scores[:, None])
-        slope = max(centred @ train.y / len(scores) / spread**2, _LEAST_SLOPE * train.y.std() / spread)
-        return float(slope), float(train.y.mean() - slope * scores.mean())
+    def _usual(self, y: np.ndarray) -> tuple[float, float]:
+        return float(y.mean()), float(y.std())
 
     def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
         square = np.mean((y - scores) ** 2)
@@ -180,8 +206,8 @@ class AutoSurvival(ValuedAuto, BagSurvivalModel):
     """Predicts a risk by the stack of the form for numbers, and tunes itself.
 
     The members regress each bag's martingale residual: its event, less the number that its time at risk would
-    lead one to expect. A Cox model turns their stack into the log of a hazard ratio. An instance's score is
-    how far it raises that.
+    lead one to expect. A Cox model turns their stack and any covariates into the log of a hazard ratio. An
+    instance's score is how far it raises that.
 
     Attributes
     ----------
@@ -192,15 +218,13 @@ class AutoSurvival(ValuedAuto, BagSurvivalModel):
     Cost: linear in the number of instances, and cubic in the number of bags up to `max_exact_bags`.
     """
 
-    def _regressed(self, y: np.ndarray) -> np.ndarray:
-        return -PartialLikelihood(y["event"], y["time"])(np.zeros(len(y)))[1]
+    def _solve(self, X: np.ndarray, y: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        if not y["event"].any():
+            return np.zeros(X.shape[1])
+        return ridge_cox(X, PartialLikelihood(y["event"], y["time"]), penalties)
 
-    def _line(self, scores: np.ndarray, train: TrainingSet) -> tuple[float, float]:
-        spread = stacking.spread(scores[:, None])
-        slope = (
-            max(float(fit_risks(scores[:, None] / spread, train, np.ones(1))[0][0]), _LEAST_SLOPE) / spread
-        )
-        return slope, -slope * float(scores.mean())
+    def _usual(self, y: np.ndarray) -> tuple[float, float]:
+        return 0.0, 1.0
 
     def _held_out_quality(self, y: np.ndarray, scores: np.ndarray) -> str:
         return f"C-index {concordance(y['event'], y['time'], scores):.2f}"

@@ -106,7 +106,7 @@ def test_distinct_bags_hold_no_picture_twice(photographs, problem, n_pairs):
 
 
 def test_a_pretrained_model_describes_the_same_images(photographs, monkeypatch):
-    class FileSizes:
+    class FileSizes(ImageFeatures):
         def transform(self, paths):
             return np.array([[path.stat().st_size] for path in paths])
 

@@ -49,7 +49,8 @@ def test_held_out_scores_do_not_leak_shuffled_labels():
         y = np.random.default_rng(seed).permutation(y)
         model = Auto(random_state=0, scaling="none")
         train = model._training_set(bags, y)
-        for each in model._candidates(train, BlindFolds.deal(train, np.random.default_rng(seed))):
+        blind, settings = BlindFolds.deal(train, np.random.default_rng(seed)), {"centre_bags": np.arange(50)}
+        for each in model._candidates(train.bags, y[:, None] * 1.0, blind, is_negative=y == 0, **settings):
             correlations.setdefault(each.kind, []).append(np.corrcoef(each.held_out[:, 0], y)[0, 1])
     assert len(correlations) == 8
     assert max(np.mean(each) for each in correlations.values()) < 0.15

@@ -21,7 +21,7 @@ def refusal(call):
 
 for method_id in METHODS:
     print(refusal(lambda: milrun.make_method(method_id, hidden=[8, 0])))
-    print(refusal(lambda: milrun.make_method(method_id, hidden=[8]).fit("bags that are never read", None)))
+    print(refusal(lambda: milrun.make_method(method_id, hidden=[8]).fit([[["never read"]]], None)))
 """
 
 

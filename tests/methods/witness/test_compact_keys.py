@@ -41,12 +41,14 @@ def test_concepts_tell_keys_from_companions_and_leave_bag_scores_alone(model, mo
     assert np.array_equal(model.decision_function(new_bags), kernels_alone.decision_function(new_bags))
 
 
-def test_concepts_get_no_share_when_labels_mean_nothing():
+def test_concepts_get_a_share_no_more_often_than_chance_when_labels_mean_nothing():
+    """About one fit in twenty shows a signal by chance."""
     bags, y, _ = bags_with_companions(0, 60)
     fits = [
-        Witness(random_state=0).fit(bags, np.random.default_rng(seed).permutation(y)) for seed in range(5)
+        Witness(random_state=0).fit(bags, np.random.default_rng(seed).permutation(y)) for seed in range(20)
     ]
-    assert [fit.compact_keys_ for fit in fits] == [None] * 5
+    shares = [fit.compact_keys_.share for fit in fits if fit.compact_keys_]
+    assert len(shares) <= 1 and sum(shares) < 0.15
 
 
 def test_concepts_need_two_bags_for_each_feature():

@@ -201,7 +201,10 @@ def test_the_held_out_score_and_the_range_foretell_the_truth():
     on_new_bags = roc_auc_score(new_y, model.decision_function(new_bags))
     assert model.held_out_auc_ == pytest.approx(on_new_bags, abs=0.06)
     low, high = model.witness_rate_range_
-    assert low <= min(0.2, model.witness_rate_) <= max(0.2, model.witness_rate_) <= high < low + 0.4
+    assert low <= min(0.2, model.witness_rate_) <= max(0.2, model.witness_rate_) <= high
+    # Weak keys leave room for weaker ones that pass unseen. Clear ones do not.
+    low, high = Witness(random_state=0).fit(*make_bags(0, 160)[:2]).witness_rate_range_
+    assert low <= 0.2 <= high < low + 0.15
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -41,6 +41,7 @@ _MAY_SHARE = [
 def given_role(role: str, names: Sequence[str] | None, width: int, request: Request) -> dict[str, int]:
     """The column that the role's option names, if any. Several label columns each get a role."""
     if is_switched_off(role, request.options):
+        request.used.add(f"{role}_column")
         return {}
     found = select(f"{role}_column", names, width, request)
     titles = [(names[index] if names else "").removeprefix(LABEL_PREFIX) or str(index + 1) for index in found]

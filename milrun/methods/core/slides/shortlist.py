@@ -18,7 +18,7 @@ from milrun.numerics.state import State
 
 N_COMPONENTS = 32
 SHORTLISTED_IN_ALL = 16_000
-SHORTEST, _LONGEST = 24, 2000
+SHORTEST, LONGEST, _LONGEST_IF_WHOLE = 24, 64, 2000
 
 _SAMPLE_VALUES, _SAMPLE_PATCHES, _SAMPLE_SLIDES = 5 * 10**7, 60_000, 1000
 _WIDEST_EXACT, _WIDE_COMPONENTS = 2560, 1024
@@ -73,11 +73,14 @@ class Shortlist(State):
         means = [mean_direction(centres, column, sample.fold_of) for column in classes]
         lesions = [lesion_directions(sample, column, most) for column in classes]
         turns = [1 if rank else _BEST_DIRECTION_TURNS for each in lesions for rank in range(each.shape[2])]
-        size = int(np.clip(SHORTLISTED_IN_ALL // len(slides), SHORTEST, _LONGEST))
         by_means = [
             roc_auc_score(column, np.einsum("ij,ij->i", centres, versions[sample.fold_of, :, 0]))
             for column, versions in zip(classes, means, strict=True)
         ]
+        differ_as_wholes = np.mean(by_means) >= _TELLING_AUC
+        # Many typical patches show what a whole slide is like, but would drown a few keys.
+        longest = _LONGEST_IF_WHOLE if differ_as_wholes else LONGEST
+        size = int(np.clip(SHORTLISTED_IN_ALL // len(slides), SHORTEST, longest))
         shortlist = cls(
             centre=centre,
             scale=scale,
@@ -87,7 +90,7 @@ class Shortlist(State):
             turns=np.array([*turns, 1]),
             size=size,
             n_screened=min(round(_SCREENED_SHARE * size), _MOST_SCREENED),
-            centres_screens=bool(np.mean(by_means) < _TELLING_AUC),
+            centres_screens=not differ_as_wholes,
         )
         return shortlist, fold_of
 

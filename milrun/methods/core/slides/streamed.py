@@ -15,19 +15,27 @@ from milrun.numerics.memory import BLOCK_ENTRIES
 # Smaller bags gain little from streaming, so they are loaded while that is cheap.
 _SLIDE = 100  # mean instances per bag
 _MOST_LOADED_VALUES = 2**26
+# In bags this large, a few keys drown without a shortlist, even if the bags are few.
+_LARGE_SLIDE, _FEWEST_LARGE_SLIDES = 500, 8
+
+
+def _are_dense(bags: Sequence[Any]) -> bool:
+    return bool(len(bags)) and all(isinstance(bag, DiskBag | np.ndarray) and bag.ndim == 2 for bag in bags)
 
 
 def are_many(bags: Sequence[Any]) -> bool:
     """Whether these are dense bags that are large enough to lie on disk."""
-    are_dense = all(isinstance(bag, DiskBag | np.ndarray) and bag.ndim == 2 for bag in bags)
-    return bool(len(bags)) and are_dense and is_large(bags)
+    return _are_dense(bags) and is_large(bags)
 
 
 def streams(out_of_core: str | None, bags: Sequence[Any]) -> bool:
     """Whether a method streams over these bags. Their sizes decide, never where they lie or free memory."""
-    if not out_of_core or not are_many(bags):
+    if not out_of_core or not _are_dense(bags):
         return False
     n_instances = sum(map(len, bags))
+    if not is_large(bags):
+        are_large = len(bags) >= _FEWEST_LARGE_SLIDES and n_instances >= _LARGE_SLIDE * len(bags)
+        return are_large and out_of_core == "shortlist"
     is_too_large = n_instances * bags[0].shape[1] > _MOST_LOADED_VALUES
     return n_instances >= _SLIDE * len(bags) or (is_too_large and out_of_core == "whole")
 
