@@ -34,11 +34,14 @@ _HEADLINES = [
 ]
 
 
+def _folds(name: str) -> pd.DataFrame:
+    return read_results(_ROOT / "benchmarks" / "results" / name).folds
+
+
 @cache
 def _means() -> pd.DataFrame:
     """A row for each data set and method. Numbered entries, such as `lung 3`, are one set's splits."""
-    folders = (_ROOT / "benchmarks" / "results" / name for name in ("real_data", "real_splits"))
-    folds = pd.concat(read_results(folder).folds for folder in folders)
+    folds = pd.concat(map(_folds, ("real_data", "real_splits")), ignore_index=True)
     datasets = folds["dataset"].str.replace(r" \d$", ", makers' splits", regex=True)
     return folds.groupby([datasets, "method"], sort=False)[list(_TITLES)].mean()
 
@@ -69,10 +72,22 @@ def _headlines() -> str:
     return markdown_grid(["Task", "Measure", "`auto`, the default", "Best simple baseline"], rows)
 
 
+def _birds() -> str:
+    means = _folds("birds").groupby(["problem", "method"])["within_bag_auc"].mean().unstack()
+    means.loc["mean"] = means.mean()
+    rivals = means.drop(columns="auto")
+    rows = [
+        [name, rounded(means.loc[name, "auto"], 2), f"{rounded(values.max(), 2)} ({values.idxmax()})"]
+        for name, values in rivals.iterrows()
+    ]
+    return markdown_grid(["Species", "auto", "Best other"], rows)
+
+
 _TABLES: dict[str, Callable[[], str]] = {
     "headlines": _headlines,
     "bags": partial(_by_method, "bag_roc_auc"),
     "instances": partial(_by_method, "auc_pr", "within_bag_auc"),
+    "birds": _birds,
     "numbers": partial(_by_method, "rmse", "r2"),
     "survival": partial(_by_method, "c_index"),
 }

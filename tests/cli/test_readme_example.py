@@ -25,3 +25,11 @@ def test_three_commands_highlight_the_complaints(milrun_command, tmp_path):
     highlighted = {row["text"] for row in rows if row["levels"][0] >= content["starts"][0]}
     complaints = {row["text"] for row in rows if COMPLAINT.search(row["text"])}
     assert len(highlighted & complaints) >= 0.85 * max(len(highlighted), len(complaints)) > 0
+
+
+def test_the_python_example_prints_complaints(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], names)
+    assert all(map(COMPLAINT.search, names["found"].instances.nlargest(3, "score").text))
+    assert len(capsys.readouterr().out.splitlines()) == 4

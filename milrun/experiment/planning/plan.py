@@ -74,7 +74,8 @@ class Cell:
 
     def key_with(self, identity: dict[str, Any], quick: bool) -> str:
         problem, first = self.problem, self.problem.folds[0]
-        groups = first.groups is not None and first.groups.tolist()
+        # The heading keeps apart stored folds whose methods were not given the groups.
+        groups = first.groups is not None and {"also inside methods": first.groups.tolist()}
         split = [first.seed, first.train.tolist(), first.test.tolist(), groups, problem.label_noise]
         return fingerprint(problem.digest, split, identity, quick)
 

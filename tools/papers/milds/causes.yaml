@@ -35,7 +35,8 @@
   tables: [milds-4]
   text: |
     With many classes the margin p - 1/K is small, so the first rounds of annealing draw most labels at random, and the
-    maximum over a bag's instances is noisy. On twenty classes, a mean vote gives 52.1, no annealing 54.1, and both 62.5.
+    maximum over a bag's instances is noisy. Table 4 also shows annealing by the posterior, which is the method's default, a
+    mean vote, and no annealing.
     These readings were chosen after the miss was seen, and none reaches the published 66.0. That figure is also above
     the same method's 59.0 for ten classes, as for no other method, so one of the two is probably wrong.
 
