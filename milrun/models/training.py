@@ -45,7 +45,7 @@ def train_model(
     n_given, data = len(data), _training_part(data)
     target, y, tuning = data.target, np.asarray(data.y), method.tuning
     try:
-        target.check_learnable(y)
+        target.check_learnable(target.checked(y, len(data)))
     except MilrunError as error:
         raise MilrunError(f"{data.name}: {error}") from None
     estimator = tuning.estimator_for(target, seed)

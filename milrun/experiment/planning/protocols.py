@@ -141,7 +141,7 @@ def outer_folds(
 ) -> list[Fold]:
     """The folds. They depend on the targets, the groups, the seed and the problem's name alone."""
     target, y = data.target, np.asarray(data.y)
-    target.check_learnable(y)
+    target.check_learnable(target.checked(y, len(data)))
     if protocol.groups and data.groups is None:
         raise MilrunError("`protocol.groups` is true, but the data has no groups. Give its `group_column`.")
     prints, own_groups = fingerprints(data.bags), None if protocol.groups is False else data.groups

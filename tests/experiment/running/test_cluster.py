@@ -3,6 +3,8 @@ import os
 import signal
 import socket
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from milrun.errors import MilrunError
@@ -62,6 +64,26 @@ def test_a_cluster_gives_the_local_scores_when_a_worker_is_killed(study, start_c
         for name, options in places.items()
     )
     assert study.scores(here) == study.scores(there)
+
+
+def test_numbers_and_survival_run_on_a_cluster_from_slides_on_disk(study, start_cluster):
+    """A slide's first feature is shifted by its level, which is its value and shortens its time."""
+    rng, folder = np.random.default_rng(0), study.folder / "slides"
+    levels, names = rng.normal(size=36), [f"slide{number}" for number in range(36)]
+    folder.mkdir()
+    for name, level in zip(names, levels, strict=True):
+        np.save(folder / name, rng.normal(size=(1900, 4)) + level * np.eye(4)[0])
+    table = pd.DataFrame(
+        {"slide": names, "level": levels, "days": np.exp(-levels), "died": rng.random(36) < 0.8}
+    )
+    table.to_csv(study.folder / "outcomes.csv", index=False)
+    slides = {"path": str(folder), "labels_file": str(study.folder / "outcomes.csv")}
+    datasets = [
+        slides | {"label": "number", "value_column": "level"},
+        slides | {"label": "survival", "time_column": "days", "event_column": "died"},
+    ]
+    folds = study.run(["auto"], {"scheduler": start_cluster(1)[0]}, datasets=datasets)
+    assert folds.r2.mean() > 0.8 and folds.c_index.mean() > 0.75
 
 
 def test_losing_the_scheduler_ends_the_run_with_one_message(study, start_cluster):
