@@ -86,6 +86,7 @@ def test_the_command_uses_them_on_request_only(tmp_path):
     assert keys_outrank_companions(model) > 0.95
     summary, model = fit()
     assert f"bag ROC-AUC {model.held_out_auc_:.2f}" in summary
-    assert "about 2" in summary
+    share = model.witness_.witness_rate_
+    assert f"about {share:.0%}" in summary and 1 / 8 < share <= 2 / 8  # a key, and perhaps its companion
     blind = milrun.make_method("auto", random_state=0).fit(bags, y)
     assert model.decision_function(bags) == pytest.approx(blind.decision_function(bags), rel=1e-3)
