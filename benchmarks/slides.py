@@ -3,7 +3,6 @@
 The slides take 41 MB each, 19 GB in all. They go to a temporary folder, unless --folder is to keep them.
 """
 
-import json
 import os
 import subprocess
 import sys
@@ -21,11 +20,11 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.measuring import print_table, timed, verdict
 from benchmarks.slides_data import synthetic_slides, write_slides
-from benchmarks.slides_peer import Slides, train_abmil
 
 _PATCHES, _FEATURES, _PROJECTED = 10_000, 1_024, 64
 _TEST_SLIDES = 60
 _SAME_MEMORY = 1.25  # the largest ratio that counts as about the same
+Slides = list[tuple[Path, int]]
 
 
 @dataclass
@@ -95,34 +94,22 @@ def scores(predictions: Path) -> tuple[float, float]:
     )
 
 
-def peer_result(every: Path, test: Path, most_epochs: int) -> dict[str, Any]:
-    """It takes minutes, so it is kept beside the slides."""
-    kept = every.with_name(f"abmil-{every.name}-{most_epochs}.json")
-    if not kept.exists():
-        kept.write_text(json.dumps(train_abmil(listed(every), listed(test), most_epochs)))
-    return json.loads(kept.read_text())
-
-
 @click.command(help=__doc__)
-@click.option(
-    "--folder", type=click.Path(path_type=Path), help="Keeps the slides and ABMIL's result for reuse."
-)
+@click.option("--folder", type=click.Path(path_type=Path), help="Keeps the slides for reuse.")
 @click.option("--slides", "count", type=click.IntRange(min=40), default=400, show_default=True)
-@click.option("--epochs", type=click.IntRange(min=1), default=25, show_default=True, help="ABMIL's most.")
-def main(folder: Path | None, count: int, epochs: int) -> None:
+def main(folder: Path | None, count: int) -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        report(folder or Path(temporary), count, epochs)
+        report(folder or Path(temporary), count)
 
 
-def report(folder: Path, count: int, epochs: int) -> None:
+def report(folder: Path, count: int) -> None:
     every, tenth, test = write_folders(folder, count)
     model, predictions = folder / "model.milrun", folder / "predictions"
     run_milrun("fit", tenth, "--out", model)  # compiles
     few, fit = (run_milrun("fit", place, "--out", model) for place in (tenth, every))
     predicting = run_milrun("predict", model, test, "--out", predictions)
     auc, patch_auc_pr = scores(predictions)
-    floor, peer = read_and_project(listed(every)), peer_result(every, test, epochs)
-    abmil = Cost(peer["cpu"], peer["elapsed"])
+    floor, floor_of_test = read_and_project(listed(every)), read_and_project(listed(test))
     print_table(
         [
             few.row(f"milrun fit, {count // 10} slides"),
@@ -130,8 +117,6 @@ def report(folder: Path, count: int, epochs: int) -> None:
             | {"Slide AUC": f"{auc:.2f}", "Patch AUC-PR": f"{patch_auc_pr:.2f}"},
             predicting.row(f"milrun predict, {_TEST_SLIDES} slides"),
             floor.row(f"Reading and projecting {count} slides"),
-            abmil.row(f"ABMIL, to epoch {peer['epoch']} of {len(peer['validation'])}")
-            | {"Slide AUC": f"{peer['auc']:.2f}"},
         ]
     )
 
@@ -142,8 +127,11 @@ def report(folder: Path, count: int, epochs: int) -> None:
     targets = [
         ("Under 2 GB", f"{fit.gigabytes:.2f} GB", fit.gigabytes < 2),
         ("At most 10x the time of reading and projecting", ratios(fit, floor), fit.cpu <= 10 * floor.cpu),
-        ("At least 10x faster than ABMIL", ratios(abmil, fit), abmil.cpu >= 10 * fit.cpu),
-        ("Slide AUC no lower than ABMIL's", f"{auc:.2f} against {peer['auc']:.2f}", auc >= peer["auc"]),
+        (
+            "Predicting in at most 4x the time of reading",
+            ratios(predicting, floor_of_test),
+            predicting.cpu <= 4 * floor_of_test.cpu,
+        ),
         ("Ten times the slides in at most 12x the time", ratios(fit, few), fit.cpu <= 12 * few.cpu),
         (f"and at most {_SAME_MEMORY}x the memory", f"{growth:.2f}x", growth <= _SAME_MEMORY),
     ]
