@@ -62,11 +62,15 @@ class MILR(BagClassifier):
     )
     departures = (
         "The penalty is tuned. Noisy-or is Weka's form, whose penalty is 1e-6.",
-        "The softmax sharpens with the bag's size, where the paper's α is fixed.",
+        "The softmax may sharpen with the bag's size, where the paper's α is fixed.",
         "Under noisy-or the intercept starts where a bag of mean size has even odds, not at 0.",
     )
     accepts_sample_weight = True
-    default_grid: ClassVar = {"pooling": ["softmax", "noisy-or"], "penalty": [0.25, 2.0, 16.0]}
+    default_grid: ClassVar = {
+        "sharpness": ["auto", 3.0],
+        "pooling": ["softmax", "noisy-or"],
+        "penalty": [0.25, 2.0, 16.0],
+    }
 
     pooling: Literal["softmax", "noisy-or"] = "softmax"
     sharpness: NonNegative | Literal["auto"] = "auto"
