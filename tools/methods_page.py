@@ -12,6 +12,7 @@ from milrun.files import atomic_write
 from milrun.methods.core.base import BagClassifier
 from milrun.methods.core.catalogue import method_class, method_classes, method_ids
 from milrun.methods.core.docstrings import docstring_sections, parameter_meanings
+from milrun.methods.core.linear_heads import LinearHead
 from milrun.methods.core.method import BagMethod
 from milrun.reporting.origins import ORIGINS
 
@@ -71,9 +72,7 @@ def _entry(method_id: str, common: dict[str, str]) -> str:
         _parameters(kind, network if shares_training else BagClassifier, common),
         sections["Notes"].strip(),
         *(part for earlier, form in pairwise(forms) for part in _other_target(form, earlier, common)),
-        "\n".join(["Departures and choices of ours:", *(f"- {each}" for each in departures)])
-        if departures
-        else "",
+        "\n".join(["Our choices:", *(f"- {each}" for each in departures)]) if departures else "",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -101,7 +100,9 @@ def entries() -> str:
     overview["Make sparse bags dense"] = ", ".join(f"`{k.id}`" for k in kinds if not k.accepts_sparse)
     rows = [f"| {which} | {ids} |" for which, ids in overview.items() if ids]
     table = "\n".join(["| Which | Methods |", "|---|---|", *rows])
-    common = parameter_meanings(method_class("oracle-svm"))  # explained once, at the top of the page
+    common = parameter_meanings(LinearHead) | parameter_meanings(
+        method_class("oracle-svm")
+    )  # explained at the top
     return "\n\n".join([table, *(_entry(kind.id, common) for kind in kinds)]) + "\n"
 
 

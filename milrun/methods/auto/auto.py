@@ -41,11 +41,9 @@ class _UnlessSkipped:
 class Auto(Stacked, BagClassifier):
     """Labels bags by a stack of fast classifiers, finds their key instances with `witness`, and tunes itself.
 
-    Every member, `witness` among them, scores each training bag without seeing the labels of its group.
-    Non-negative ridge regression on those scores weighs the members, and logistic regression turns their
-    sum into calibrated log-odds. An instance's score is the probability that it is key, by `witness`,
-    whose view of the bag is averaged with the stack's. There is no grid. With `scaling="auto"` the scalings
-    are chosen too; any other value is the only one used. docs/auto.md has the details.
+    Scores of held-out groups weigh the members and calibrate their sum. An instance's score is the
+    probability that it is key, by `witness`, whose view of the bag is averaged with the stack's. With
+    `scaling="auto"` it tries several scalings, and otherwise only that one. docs/auto.md has the details.
 
     Parameters
     ----------

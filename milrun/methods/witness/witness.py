@@ -43,13 +43,9 @@ class _Evaluation(NamedTuple):
 class Witness(BagClassifier):
     """Finds all key instances from bag labels alone, gives each a probability, and tunes itself.
 
-    Kernel regressions onto guessed instance labels, the distance to the nearest instance of a negative
-    bag, and identical twins in negative bags are each computed without the instance's own group. A mixture
-    model blends them, averaged over the plausible witness rates, knowing that every positive bag holds a
-    key instance. The blend chooses among four views of the features, so `scaling="auto"` adds nothing.
-    Refitted trees and, with few features, EM-DD give second opinions, weighted by held-out bags.
-    The less signal those show, the nearer all probabilities stay to the base rate; with none,
-    `fit` warns. docs/auto.md has the details.
+    A mixture model blends kernel regressions onto guessed instance labels with the distance to the negative
+    bags, each computed without the instance's own group. Trees and EM-DD give second opinions. It tries four
+    views of the features, so `scaling="auto"` adds nothing. docs/auto.md has the details.
 
     `decision_function` is the log-odds that a bag is positive. Adding an instance never lowers it, unless
     the bags are shifted so that each one's median had to be removed. `instance_scores` is the
