@@ -47,7 +47,7 @@ def _means() -> pd.DataFrame:
 
 
 def _shown(value: float) -> str:
-    return "" if pd.isna(value) else rounded(value, 3 if abs(value) < 1 else 2)
+    return "" if pd.isna(value) else rounded(value, 3 if abs(value) <= 1 else 2)
 
 
 def _by_method(*measures: str) -> str:
@@ -69,11 +69,11 @@ def _headlines() -> str:
         rivals = values.reindex(_BASELINES)
         best = rivals.min() if measure in _LOWER_IS_BETTER else rivals.max()
         rows.append([task, _TITLES[measure], _shown(values["auto"]), _shown(best)])
-    return markdown_grid(["Task", "Measure", "`auto`, the default", "Best simple baseline"], rows)
+    return markdown_grid(["Task", "Measure", "The default", "Best simple baseline"], rows)
 
 
 def _birds() -> str:
-    means = _folds("birds").groupby(["problem", "method"])["within_bag_auc"].mean().unstack()
+    means = _folds("birds").groupby(["problem", "method"])["within_bag_auc"].mean().dropna().unstack()
     means.loc["mean"] = means.mean()
     rivals = means.drop(columns="auto")
     rows = [
