@@ -40,7 +40,8 @@ def experiment_seconds(n_bags: int) -> dict[str, float]:
         command_seconds(folder, "init", "bags.csv")
         whole = command_seconds(folder, "experiment", "bags.yaml", "--jobs", "1")
         folds = pd.read_csv(Path(folder, "results", "bags", "folds.csv"))
-    return folds.groupby("method", sort=False)["runtime"].sum().to_dict() | {"the command": whole}
+    seconds = folds.set_index("method")[["search_seconds", "fit_seconds", "predict_seconds"]].sum(axis=1)
+    return seconds.groupby(level=0, sort=False).sum().to_dict() | {"the command": whole}
 
 
 @click.command(help=__doc__)

@@ -14,6 +14,7 @@ from milrun.data.targets.target import Said, Target
 from milrun.errors import MilrunError
 from milrun.evaluation.measures import MEASURES
 from milrun.evaluation.scoring import score_record
+from milrun.methods.core.intake import unchanging_bags
 from milrun.models.true_labels import in_models_terms
 from milrun.text import rounded
 
@@ -108,7 +109,8 @@ def predict_bags(model: Any, data: BagSet) -> Prediction:
             f"{data.name} has missing values, and only a model from `milrun fit` knows what to fill in."
         )
     target, bags = model.target_, model.inputs_.transform(data.bags)
-    said = target.ask_all(model, bags)
+    with unchanging_bags():
+        said = target.ask_all(model, bags)
     is_copy, is_kin = model.inputs_.has_seen(bags), np.zeros(len(data), dtype=bool)
     if data.groups is not None and hasattr(model, "seen_groups_"):
         is_kin = np.isin(group_prints(data.groups), model.seen_groups_) & ~is_copy

@@ -1,6 +1,8 @@
 """From checked bags to the packed ones that a method computes on, whether or not they fit in memory."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +24,17 @@ Step = Callable[[PackedBags], np.ndarray]
 
 # For each fit, what was last computed from bags on disk. Asking for labels, then scores, reads them once.
 _latest: WeakKeyDictionary[Any, SharedWork] = WeakKeyDictionary()
+_while_unchanging: ContextVar[WeakKeyDictionary[Any, SharedWork] | None] = ContextVar("work", default=None)
+
+
+@contextmanager
+def unchanging_bags() -> Iterator[None]:
+    """The caller promises to alter no bag, so that work on bags in memory is shared between calls too."""
+    token = _while_unchanging.set(WeakKeyDictionary())
+    try:
+        yield
+    finally:
+        _while_unchanging.reset(token)
 
 
 @dataclass(eq=False)
@@ -64,7 +77,7 @@ class Intake(State):
 
         Bags on disk go through all the `steps` in one reading, since the others are usually asked for next.
         """
-        if not _are_all_on_disk(bags):
+        if _memory_for(bags) is None:
             steps = {wanted: steps[wanted]}
 
         def compute() -> dict[str, list[np.ndarray]]:
@@ -117,16 +130,17 @@ class Intake(State):
         covariates: Any = None,
         settings: str = "",
     ) -> Any:
-        """Arrays in memory may be altered between two calls, so only work on bags on disk is kept."""
-        if not _are_all_on_disk(bags):
+        if (memory := _memory_for(bags)) is None:
             return compute()
         for bag in bags:
-            bag.check_unchanged()
-        work = _latest.setdefault(self.shortlist or self.scaler, SharedWork())
+            if isinstance(bag, DiskBag):
+                bag.check_unchanged()
+        work = memory.setdefault(self.shortlist or self.scaler, SharedWork())
         depends_on = settings, covariates is None or covariates.tobytes(), list(map(id, bags))
         # The bags are kept with the result, so that their ids stay theirs.
         return work.shared(name, depends_on, lambda: (compute(), list(bags)))[0]
 
 
-def _are_all_on_disk(bags: Sequence[Any]) -> bool:
-    return all(isinstance(bag, DiskBag) for bag in bags)
+def _memory_for(bags: Sequence[Any]) -> WeakKeyDictionary[Any, SharedWork] | None:
+    """Arrays in memory may be altered between two calls, so work on them is usually not kept."""
+    return _latest if all(isinstance(bag, DiskBag) for bag in bags) else _while_unchanging.get()
