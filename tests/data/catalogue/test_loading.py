@@ -86,7 +86,7 @@ def test_all_newsgroups_from_the_mirror(mirror, monkeypatch):
         (b"1 1\n", "damaged"),
         (b"<html>Not found</html>", "damaged"),
         (b"", "empty"),
-        (gzip.compress(b"1 1 1 1 0.5 0.5\n")[:-9], "cannot be read"),
+        (gzip.compress(b"1 1 1 1 0.5 0.5\n", mtime=0)[:-9], "cannot be read"),
     ],
 )
 def test_a_wrong_file_in_the_mirror_is_refused_and_left_alone(content, cause, tmp_path, monkeypatch):
