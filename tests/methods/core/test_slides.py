@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from benchmarks.slides_data import synthetic_slides, write_slides
 from milrun import MilrunError, load_model, make_method, read_bags, save_model
-from milrun.data import disk_bags
+from milrun.data import disk_bags, groups
 from milrun.data.disk_bags import DiskBag, loaded
 from milrun.errors import MilrunWarning
 from milrun.evaluation.search import search
@@ -64,7 +64,9 @@ def reads(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_lists(monkeypatch):
     monkeypatch.setattr(shortlist, "LONGEST", 24)
-    monkeypatch.setattr(disk_bags, "MOST_SMALL_INSTANCES", 0)  # so that these few bags count as slides
+    # So that these few small bags count as slides.
+    monkeypatch.setattr(disk_bags, "MOST_SMALL_INSTANCES", 0)
+    monkeypatch.setattr(groups, "_MOST_VALUES", 0)
 
 
 def quick(method_id):
@@ -131,7 +133,7 @@ def test_training_slides_are_screened_by_directions_that_have_not_seen_them():
     rule, unseen = Shortlist.fit(noise, y[:, None] == 1, np.arange(48), rng)
 
     def auc(versions):
-        best = [part[:, -len(rule.turns)].max() for _, part in rule.shortened(noise, versions)]
+        best = [slide.columns[:, -len(rule.turns)].max() for slide in rule.shortened(noise, versions)]
         return roc_auc_score(y, best)
 
     assert auc(unseen) < 0.75 and auc(-1) > 0.85

@@ -8,14 +8,9 @@ from milrun.data.read_options import remedy
 from milrun.data.readers.assembly.cells import Column
 from milrun.data.readers.assembly.labelling import per_bag
 from milrun.data.readers.request import Request, quoted
-from milrun.data.readers.tables.coded_columns import (
-    expected_columns,
-)
+from milrun.data.readers.tables.coded_columns import expected_columns
 from milrun.data.readers.tables.table import Table
-from milrun.data.readers.tables.usual_names import (
-    id_kind,
-    is_individual,
-)
+from milrun.data.readers.tables.usual_names import id_kind, is_individual
 
 _COUNTER = re.compile(r"\D*\d{1,3}|.{1,2}")
 _CROSSED = 1.5
@@ -54,9 +49,10 @@ def refuse_merged_bags(table: Table, roles: dict[str, int], features: set[int], 
         return
     is_scattered = _n_runs(bags.codes) > len(bags.texts)
     needed = {name.casefold() for name in expected_columns(names, request)}
+    taken = {index for role, index in roles.items() if role != "group"}
     for index, name in enumerate(names):
         is_named = is_individual(name)
-        is_free = index not in roles.values() and name.casefold() not in needed
+        is_free = index not in taken and name.casefold() not in needed
         if not (is_free and (is_named or (is_scattered and name and index not in features))):
             continue
         column = table.text(index)

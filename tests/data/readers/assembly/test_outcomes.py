@@ -42,7 +42,7 @@ def written(path, content):
     return path
 
 
-GAPS = CLINICAL.astype(object).fillna("[Not Available]")
+GAPS = CLINICAL.astype(object).where(CLINICAL.notna(), "[Not Available]")
 SOURCES = {
     "table": lambda place: (written(place / "t", TABLE.to_csv()), None),
     "decimal commas": lambda place: (written(place / "t", TABLE.to_csv(sep=";", decimal=",")), None),
