@@ -77,10 +77,16 @@ class Grower:
         return HeldOutForest(joined(trees), held_out / n_dealings + usual)
 
     def _tree(self, targets: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> Forest:
-        by_column = np.ascontiguousarray(targets[rows].T, dtype=np.float64)
+        by_column = _exactly_summable(np.ascontiguousarray(targets[rows].T, dtype=np.float64))
         seed = np.uint64(rng.integers(2**63))
         nodes = _grow(self._columns, rows.astype(np.uint32), by_column, self._n_tried, self.min_leaf, seed)
         return Forest(np.zeros(1, dtype=np.int64), *nodes)
+
+
+def _exactly_summable(targets: np.ndarray) -> np.ndarray:
+    """Rounded to 24 bits of the largest. Else the processor's order of summing picks among equal cuts."""
+    step = np.ldexp(1.0, np.frexp(np.abs(targets).max())[1] - 24)
+    return np.round(targets / step) * step
 
 
 def single_precision(X: np.ndarray) -> np.ndarray:

@@ -40,3 +40,13 @@ def test_held_out_predictions_have_not_seen_their_group():
 def test_a_bags_summary_worked_by_hand():
     summary = pooled(np.array([[1.0], [3.0], [5.0]]), np.array([0, 2, 3]))
     assert summary == pytest.approx(np.array([[3, 1, 2, 1, np.log(2)], [5, 5, 5, 0, 0]]))
+
+
+def test_the_order_of_summing_does_not_choose_among_equal_cuts():
+    rng = np.random.default_rng(0)
+    (X, new), targets, order = rng.normal(size=(2, 60, 16)), rng.normal(size=(60, 1)), rng.permutation(60)
+    first, second = (
+        predictions(Grower(X[rows]).grow(targets[rows], 20, np.random.default_rng(1)), new)
+        for rows in (np.arange(60), order)
+    )
+    assert np.array_equal(first, second)
