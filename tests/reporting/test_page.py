@@ -1,6 +1,7 @@
 import re
 import shutil
 from base64 import b64decode
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -138,6 +139,21 @@ def test_a_users_image_files_are_shown_while_they_exist(tmp_path):
     shutil.rmtree(tmp_path / "images")
     assert "Left out" in gallery_section(Study(read_results(tmp_path / "out"))).blocks[1].blocks[0].text
     assert str(tmp_path) not in report_html([tmp_path / "out"])
+
+
+def test_results_find_their_data_after_the_project_is_moved(tmp_path, monkeypatch):
+    (tmp_path / "first").mkdir()
+    monkeypatch.chdir(tmp_path / "first")
+    Path("bags.csv").write_text("bag,u\n" + "".join(f"{n // 2},{n}.5\n" for n in range(24)))
+    Path("labels.csv").write_text("bag,label\n" + "".join(f"{n},{n % 2}\n" for n in range(12)))
+    datasets = [{"path": "bags.csv", "labels_file": "labels.csv"}]
+    config = {"datasets": datasets, "methods": [{"name": "norm", "grid": {}}], "protocol": {"folds": 2}}
+    milrun.run_experiment(config, out="results/mine", jobs=1, progress=False)
+    assert str(tmp_path) not in Path("results/mine/run.json").read_text()
+    monkeypatch.chdir(tmp_path)
+    Path("first").rename("second")
+    [problem] = read_results("second/results/mine").run.datasets
+    assert problem.source().load().digest() == problem.digest
 
 
 def test_scores_list_the_best_method_first_and_name_those_that_are_not_shown(tmp_path, make_results):

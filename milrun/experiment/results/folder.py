@@ -188,6 +188,8 @@ def read_run(path: Path) -> Run:
         ) from None
     if run.format < RESULTS_FORMAT:
         upgrade_run(run, content)
+    start = path.parent.resolve()
+    run.datasets = [each.with_paths(lambda file: os.path.normpath(start / file)) for each in run.datasets]
     return run
 
 

@@ -218,6 +218,6 @@ class Ledger:
         return results
 
     def _write_run(self, run: Run) -> None:
-        content = run.as_json().encode()
+        content = run.as_json(self.folder).encode()
         atomic_write(self.folder / "run.json", content)
         self._run_file = content

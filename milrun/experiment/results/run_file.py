@@ -2,12 +2,16 @@
 
 import json
 import math
+import os
+from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from milrun.data.catalogue.entries import lookup_dataset
+from milrun.data.read_options import FILE_OPTIONS
 from milrun.data.source import DataSource
 from milrun.data.targets import target_of
 from milrun.data.targets.target import Target
@@ -91,6 +95,14 @@ class ProblemInfo(BaseModel):
     def optimistic_measure(self) -> Measure:
         """The one whose best of grid the summaries show."""
         return MEASURES["accuracy" if MEASURES["accuracy"].suits(self.target) else self.target.tested[0]]
+
+    def with_paths(self, changed: Callable[[str], str]) -> Self:
+        def each(files: Any) -> Any:
+            return list(map(each, files)) if isinstance(files, list) else files and changed(files)
+
+        tables = {name: each(files) for name, files in self.options.items() if name in FILE_OPTIONS}
+        paths = {name: each(getattr(self, name)) for name in ("path", "test_path", "test_labels_file")}
+        return self.model_copy(update=paths | {"options": self.options | tables})
 
     def source(self) -> DataSource:
         entry, files = lookup_dataset(self.name), (self.test_path, self.test_labels_file)
@@ -221,8 +233,11 @@ class Run(BaseModel):
     def cell(self, dataset: str, problem: str, method: str) -> CellInfo | None:
         return next((each for each in self.cells if each.name == (dataset, problem, method)), None)
 
-    def as_json(self) -> str:
-        content = self.model_dump(exclude={"left_out"})
+    def as_json(self, folder: Path) -> str:
+        """Paths are relative to the results' folder, so that a project can be moved or shared."""
+        start = folder.resolve()
+        datasets = [each.with_paths(lambda path: os.path.relpath(path, start)) for each in self.datasets]
+        content = self.model_copy(update={"datasets": datasets}).model_dump(exclude={"left_out"})
         content["config"] = self.config.model_dump(exclude_none=True)
         content["cells"] = [
             {key: value for key, value in cell.items() if value not in (None, {}) or key == "planned_folds"}
