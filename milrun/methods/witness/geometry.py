@@ -15,7 +15,7 @@ from milrun.numerics.distances import Matrix
 from milrun.numerics.memory import blocks
 from milrun.numerics.state import State
 
-_FEWEST_LANDMARKS, _MOST_LANDMARKS = 256, 600
+_FEWEST_LANDMARKS, MOST_LANDMARKS = 256, 600
 _USUAL_ENTRIES, _MOST_KEPT_ENTRIES = 6 * 10**6, 2 * 10**7
 _FILLED = 0.9  # a word such as "the" is in more than half of all passages
 
@@ -135,7 +135,7 @@ class Geometry:
 
 def n_landmarks_for(n_points: int) -> int:
     """Wide kernels need few centres, and the time grows with the square of their number."""
-    return int(np.clip(_USUAL_ENTRIES // n_points, _FEWEST_LANDMARKS, _MOST_LANDMARKS))
+    return int(np.clip(_USUAL_ENTRIES // n_points, _FEWEST_LANDMARKS, MOST_LANDMARKS))
 
 
 def _around_median(points: Matrix, centres: Matrix, rescale: bool) -> Scaler:

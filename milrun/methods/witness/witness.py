@@ -14,7 +14,13 @@ from milrun.methods.core.rules import ClassWeight, Count, Share
 from milrun.methods.core.training import TrainingSet
 from milrun.methods.witness import findings, key_posteriors, known_labels
 from milrun.methods.witness.evidence import HeldOutEvidence
-from milrun.methods.witness.geometry import Geometry, ViewRecipe, like_word_counts, n_landmarks_for
+from milrun.methods.witness.geometry import (
+    MOST_LANDMARKS,
+    Geometry,
+    ViewRecipe,
+    like_word_counts,
+    n_landmarks_for,
+)
 from milrun.methods.witness.learning import Learner, pooled
 from milrun.methods.witness.opinions import consult_concepts, consult_trees
 from milrun.methods.witness.preparation import (
@@ -60,8 +66,8 @@ class Witness(BagClassifier):
         Multiplies the odds of a bag being positive, and so moves the bag threshold.
     max_exact : int or None
         With more distinct instances than this, a random 256 to 600 of them (at most `max_exact`) become
-        the kernels' centres and the only possible neighbours and twins. Beyond 100,000
-        instances it fits on a random sample of the bags. None never samples.
+        the kernels' centres and the only possible neighbours and twins. For shortlists of large bags it is at
+        most 600. Beyond 100,000 instances it fits on a random sample of the bags. None never samples.
 
     Attributes
     ----------
@@ -174,9 +180,13 @@ class Witness(BagClassifier):
         preparation: WitnessPreparation,
         views: tuple[ViewRecipe, ...],
     ) -> Learner:
+        max_exact = self.max_exact
+        if max_exact and train.bags.shortlisted:  # every instance of a new bag meets every centre
+            max_exact = min(max_exact, MOST_LANDMARKS)
+
         def prepare() -> tuple[PackedBags | None, Geometry]:
             bags = preparation(train.bags)
-            geometry = Geometry(bags, blind.groups, views, self.max_exact, self._rng())
+            geometry = Geometry(bags, blind.groups, views, max_exact, self._rng())
             # The bags keep this result, and would never be freed if it referred back to them.
             return None if bags is train.bags else bags, geometry
 

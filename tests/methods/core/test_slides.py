@@ -90,6 +90,14 @@ def test_a_lesion_that_pca_would_drop_is_found(train, test, method_id, tmp_path)
     assert np.array_equal(load_model(tmp_path / "model").decision_function(loaded(test.bags)), decisions)
 
 
+def test_a_few_slides_get_no_more_centres_than_many(train):
+    def n_centres(max_exact):
+        model = quick("witness").set_params(max_exact=max_exact).fit(train.bags, train.y)
+        return len(model.evidence_.centres)
+
+    assert [n_centres(None), n_centres(3000), n_centres(300)] == [28 * 24, 600, 300]
+
+
 @pytest.mark.parametrize("method_id", sorted(set(STREAMING) - set(SHORTLISTING)))
 def test_reading_whole_slides_equals_loading_them(data, method_id, monkeypatch):
     few = data.subset(range(10))  # so few that the samples for scaling and codebooks hold every patch
