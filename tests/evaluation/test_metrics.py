@@ -1,14 +1,16 @@
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
-from sksurv.metrics import concordance_index_censored
 
 from milrun.data.targets import target_of
 from milrun.evaluation.measures import MEASURES, Measure
 from milrun.evaluation.metrics import detection_measures, f_alpha, f_alpha_printed
 from milrun.evaluation.scoring import Answers, score, score_all, score_record
+from tests.conftest import needs
 
 MULTI_LABEL = ["hamming_loss", "ranking_loss", "one_error", "coverage", "average_precision"]
 
@@ -139,6 +141,9 @@ def test_the_c_index_of_a_worked_case():
 
 @given(st.integers(0, 999))
 def test_the_c_index_agrees_with_scikit_survival(seed):
+    needs(find_spec("sksurv"), "needs scikit-survival")
+    from sksurv.metrics import concordance_index_censored
+
     rng = np.random.default_rng(seed)
     event, time, risks = rng.random(30) < 0.7, rng.integers(1, 9, 30), rng.integers(5, size=30)
     found = score_record(record(np.column_stack([event, time]), risks, None), target_of(None, "survival"))

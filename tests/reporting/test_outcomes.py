@@ -1,11 +1,11 @@
 """Numbers and survival times, from stored predictions to tables and plots."""
 
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
-from sksurv.nonparametric import kaplan_meier_estimator
 
 import milrun
 from milrun.experiment.results.folder import read_results
@@ -15,6 +15,7 @@ from milrun.reporting.figures.charts import kaplan_meier
 from milrun.reporting.page import outcomes
 from milrun.reporting.page.report import report_html
 from milrun.reporting.study import Study
+from tests.conftest import needs
 
 ESTIMATOR = """
 class Top:
@@ -103,6 +104,9 @@ def test_survival_is_stored_counted_compared_and_drawn(run):
 
 
 def test_the_curves_are_those_of_scikit_survival():
+    needs(find_spec("sksurv"), "needs scikit-survival")
+    from sksurv.nonparametric import kaplan_meier_estimator
+
     random = np.random.default_rng(0)
     event, time, is_high = random.random(80) < 0.6, random.integers(1, 20, 80) + 0.0, random.random(80) < 0.5
     low, _, high, _ = kaplan_meier("", event, time, is_high).axes[0].lines
