@@ -19,7 +19,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 test-floors: .venv-floors/installed  ## the tests, or those in TESTS, on the oldest versions allowed
-	.venv-floors/bin/pytest $(TESTS)
+	.venv-floors/bin/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -69,6 +69,6 @@ benchmarks/.peers: | .venv/installed
 .venv-floors/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-floors
 	$(PYTHON) -m tools.floors > .venv-floors/floors.txt
-	.venv-floors/bin/pip install --quiet --no-compile '$(TORCH)' --requirement .venv-floors/floors.txt \
-		--editable . hypothesis playwright pytest tifffile trustme
+	.venv-floors/bin/pip install --quiet '$(TORCH)' --requirement .venv-floors/floors.txt \
+		--editable . hypothesis playwright pytest pytest-xdist tifffile trustme
 	touch $@
