@@ -99,5 +99,5 @@ def test_a_test_file_shares_the_positive_class_and_should_share_no_bag(study):
     with pytest.warns(MilrunWarning, match=r"2 test bag.* are not scored: b14, b15"):
         study.run([study.spy()], datasets=[{"path": "bags.csv", "test_path": "test.csv", "positive": "a"}])
     (described,) = study.run_json()["datasets"]
-    assert (described["positive_label"], described["test_path"]) == ("a", str(study.folder / "test.csv"))
+    assert (described["positive_label"], described["test_path"]) == ("a", "../test.csv")
     assert described["test_to_train"] == 8 / 16
