@@ -70,5 +70,5 @@ benchmarks/.peers: | .venv/installed
 	$(PYTHON) -m venv .venv-floors
 	$(PYTHON) -m tools.floors > .venv-floors/floors.txt
 	.venv-floors/bin/pip install --quiet '$(TORCH)' --requirement .venv-floors/floors.txt \
-		--editable . hypothesis playwright pytest pytest-xdist tifffile trustme
+		--editable . hatchling hypothesis playwright pytest pytest-xdist tifffile trustme
 	touch $@

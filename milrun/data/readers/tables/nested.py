@@ -19,7 +19,7 @@ from milrun.data.readers.tables.table import Table
 from milrun.data.readers.tables.usual_names import possible_roles
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
-_SPARK_VECTOR = ["type", "size", "indices", "values"]
+_SPARK_VECTOR = {"type", "size", "indices", "values"}
 
 
 def arrow_table(names: list[str], columns: list[Any], place: Callable[[int], str], request: Request) -> Table:
@@ -47,7 +47,7 @@ def _lengths(column: Any) -> np.ndarray:
 
 
 def _is_spark_vector(kind: pa.DataType) -> bool:
-    return pa.types.is_struct(kind) and [field.name for field in kind] == _SPARK_VECTOR
+    return pa.types.is_struct(kind) and {field.name for field in kind} == _SPARK_VECTOR
 
 
 def _spark_lists(column: Any, request: Request) -> Any:
