@@ -2,6 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 MILRUN := $(BIN)/milrun
+IN_PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 PAPERS := kid_reuters kid_scene milds_benchmarks milds_corel milds_noise
 BENCHMARKS := peers search coarse_to_fine solvers svm_and_forest neural scale scale_neighbours slides reading cells view review runner growth
 
@@ -16,10 +17,10 @@ quickstart: .venv/installed  ## a bag task and a key-instance task on shipped da
 	$(MILRUN) experiment quickstart
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest $(IN_PARALLEL)
 
 test-floors: .venv-floors/installed  ## the tests, or those in TESTS, on the oldest versions allowed
-	.venv-floors/bin/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
+	.venv-floors/bin/pytest $(IN_PARALLEL) $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
