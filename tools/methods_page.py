@@ -72,7 +72,9 @@ def _entry(method_id: str, common: dict[str, str]) -> str:
         _parameters(kind, network if shares_training else BagClassifier, common),
         sections["Notes"].strip(),
         *(part for earlier, form in pairwise(forms) for part in _other_target(form, earlier, common)),
-        "\n".join(["Our choices:", *(f"- {each}" for each in departures)]) if departures else "",
+        "\n".join(["Departures and choices of ours:", *(f"- {each}" for each in departures)])
+        if departures
+        else "",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -100,9 +102,8 @@ def entries() -> str:
     overview["Make sparse bags dense"] = ", ".join(f"`{k.id}`" for k in kinds if not k.accepts_sparse)
     rows = [f"| {which} | {ids} |" for which, ids in overview.items() if ids]
     table = "\n".join(["| Which | Methods |", "|---|---|", *rows])
-    common = parameter_meanings(LinearHead) | parameter_meanings(
-        method_class("oracle-svm")
-    )  # explained at the top
+    # Explained once, at the top of the page.
+    common = parameter_meanings(LinearHead) | parameter_meanings(method_class("oracle-svm"))
     return "\n\n".join([table, *(_entry(kind.id, common) for kind in kinds)]) + "\n"
 
 
